@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# The named builds, each in build/NAME, and the count of their tests.
+
+passed=0
+failed=0
+skipped=0
+
+configure() {
+    local name=$1 environment=()
+    # Unity builds parse Asio once for each target instead of once for each file.
+    local options=(-Dwerror=true -Doptimization=0 -Ddebug=false -Dunity=on -Dunity_size=16 -Dbench=disabled)
+    # Frames that Asio recycles would hide a use after free.
+    local no_recycling=-DBOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING
+    # Asked for by name, so that a missing package is an error and not a silent gap.
+    [ "$name" = demo ] || options+=(-Dtests=enabled)
+    case $name in
+    demo)
+        options+=(-Dtests=disabled)
+        ;;
+    asan)
+        options+=('-Db_sanitize=address,undefined' "-Dcpp_args=-g1 -fno-sanitize-recover=all $no_recycling")
+        ;;
+    tsan)
+        need clang-19 libclang-rt-19-dev llvm-19
+        environment=(CXX=clang++-19)
+        options+=(-Db_sanitize=thread -Db_lundef=false -Dcpp_args=-g1)
+        ;;
+    public-asio)
+        options+=(-Dasio_internals=false)
+        ;;
+    newest)
+        need_newest_toolchain
+        environment=("CXX=$(echo "${newest:?}"/bin/*-conda-linux-gnu-g++)" "BOOST_ROOT=$newest"
+            "PKG_CONFIG_LIBDIR=$newest/lib/pkgconfig" "PATH=$PATH:$newest/bin")
+        options+=("-Dcpp_args=-isystem$newest/include" "-Dcpp_link_args=-Wl,-rpath,$newest/lib")
+        ;;
+    tidy)
+        need clang-19
+        environment=(CXX=clang++-19)
+        options+=(-Dunity_size=100)
+        ;;
+    esac
+    local stamp="${environment[*]} ${options[*]}"
+    [ "$(cat "build/$name/.options" 2>/dev/null)" != "$stamp" ] || [ ! -e "build/$name/build.ninja" ] || return 0
+    rm -rf "build/$name"
+    mkdir -p build
+    env "${environment[@]}" meson setup "build/$name" "${options[@]}" >"build/$name.log" ||
+        { cat "build/$name.log" && exit 1; }
+    echo "$stamp" >"build/$name/.options"
+}
+
+build() {
+    configure "$1"
+    ninja -C "build/$1" "${@:2}"
+}
+
+count_results() {
+    grep -cE "\"result\": \"($2)\"" "build/$1/meson-logs/testlog.json" || true
+}
+
+run_tests() {
+    local name=$1 only=() status=0
+    echo "== $name"
+    build "$name"
+    # These do not depend on how the library was built.
+    [ "$name" = default ] || only+=(--no-suite packaging)
+    [ "$name" != asan ] && [ "$name" != public-asio ] || only+=(--no-suite misuse)
+    rm -f "build/$name/meson-logs/testlog.json"
+    meson test -C "build/$name" --no-rebuild --print-errorlogs "${only[@]}" || status=$?
+    passed=$((passed + $(count_results "$name" OK)))
+    skipped=$((skipped + $(count_results "$name" SKIP)))
+    [ "$status" -eq 0 ] || status=$(count_results "$name" '[A-Z]*(FAIL|TIMEOUT|ERROR|INTERRUPT)' | sed 's/^0$/1/')
+    failed=$((failed + status))
+}
+
+report_tests() {
+    [ "$skipped" -eq 0 ] || echo "$skipped skipped"
+    echo "$passed passed, $failed failed"
+    [ "$failed" -eq 0 ]
+}

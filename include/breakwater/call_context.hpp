@@ -1,0 +1,184 @@
+#pragma once
+
+#include <breakwater/detail/ending_record.hpp>
+#include <breakwater/detail/job.hpp>
+#include <breakwater/detail/local_stack.hpp>
+#include <breakwater/detail/plan.hpp>
+#include <breakwater/failure.hpp>
+#include <breakwater/options.hpp>
+#include <breakwater/result_traits.hpp>
+#include <breakwater/time.hpp>
+#include <breakwater/waker.hpp>
+
+#include <boost/asio/awaitable.hpp>
+
+#include <atomic>
+#include <optional>
+#include <utility>
+
+namespace breakwater {
+
+class time_limit;
+
+namespace detail {
+class runtime;
+}
+
+/// Where a stage sends the call next.
+enum class step {
+    inward,  ///< To the stages inside this one, and at last to the user's call.
+    outward, ///< Back to the stages around this one.
+    wait,    ///< Nowhere, until the wait begun by `call_context::suspend` is over.
+    run,     ///< Into a coroutine; see `call_context::run`.
+};
+
+/// One guarded call, as a stage sees it. Use it only inside the stage's hooks and the coroutines they run.
+class call_context {
+public:
+    call_context(const call_context&) = delete;
+    call_context& operator=(const call_context&) = delete;
+
+    /// The caller's executor.
+    const asio::any_io_executor& get_executor() const noexcept { return *executor_; }
+
+    /// The time on the caller's context. Read once each time the call passes through the stages.
+    time_point now()
+    {
+        if (now_ == unread)
+            now_ = read_clock();
+        return now_;
+    }
+
+    /// A number in [0, 1) from the caller's context.
+    double random();
+
+    /// The earliest deadline around this stage, or `never`.
+    time_point deadline() const noexcept;
+
+    /// Whether the caller has given up or `deadline()` has passed, so that nothing new may start.
+    bool is_interrupted() { return is_cancelled() || (limit_ && now() >= deadline()); }
+
+    /// On the way out: how the call has ended so far.
+    ending kind() const noexcept { return ending_.kind(); }
+
+    /// For a success: whether the value came after a deadline.
+    bool is_late() const noexcept { return ending_.is_late(); }
+
+    /// For a late success: whether the time went on our own waits, so that the service is not to blame.
+    bool is_blameless() const noexcept { return ending_.is_blameless(); }
+
+    /// For any other ending: the detail.
+    const breakwater::failure& failure();
+
+    /// Whether `when` is empty or accepts `failure()`.
+    bool matches(const failure_predicate& when) { return !when || when(failure()); }
+
+    /// The value that the call has so far, or null if it has none or that is not a `T`.
+    template <class T>
+    const T* result() const noexcept
+    {
+        return job_->view().get_if<T>();
+    }
+
+    /// Ends the call with `value`, judged like any other. Throws `std::logic_error` if its type is not the
+    /// call's.
+    template <class T>
+    void set_result(T value)
+    {
+        auto& result = job_as<T>().result;
+        conclude(result.emplace(std::move(value)));
+    }
+
+    /// Drops the value of a failed attempt, before waiting to make another.
+    void discard_result() noexcept { job_->discard(); }
+
+    /// Ends the call as a rejection by this stage. `retry_at` is when it is worth trying again.
+    [[nodiscard]] step reject(error_code code, time_point retry_at = never);
+
+    /// Prepares the wait that returning `step::wait` begins. It lasts until `until`, or until the waker is
+    /// used.
+    waker suspend(time_point until = never);
+
+    /// Runs `task` under the deadlines around this stage, then goes outward. If it throws, the call fails.
+    [[nodiscard]] step run(asio::awaitable<void> task)
+    {
+        task_.emplace(std::move(task));
+        return step::run;
+    }
+
+protected:
+    call_context() = default;
+    ~call_context() = default;
+
+    template <class T>
+    void conclude(const T& value)
+    {
+        if constexpr (detail::can_fail<T>) {
+            if (const error_code code = result_traits<T>::error(value)) {
+                conclude_with_error({code, exception_in(value)}, nullptr);
+                if constexpr (detail::hints_retry<T>)
+                    ending_.details().retry_after = result_traits<T>::retry_after(value);
+                return;
+            }
+        }
+        if (limit_ || plan_->classify)
+            conclude_with_value();
+        else
+            ending_.succeed();
+    }
+
+    void conclude_with_error(call_error raised, const breakwater::failure* thrown);
+    detail::circumstances circumstances_at(time_point moment) const noexcept;
+    detail::runtime& runtime();
+    stage& current_stage() const noexcept { return *plan_->stages[depth_ - 1]; }
+
+    bool is_cancelled() const noexcept
+    {
+        return gave_up_.load(std::memory_order_relaxed) || (parent_ && parent_->is_cancelled());
+    }
+
+    static constexpr time_point unread = time_point::min();
+
+    const detail::plan* plan_ = nullptr;
+    detail::job* job_ = nullptr;
+    const asio::any_io_executor* executor_ = nullptr;
+    detail::runtime* runtime_ = nullptr;
+    call_context* parent_ = nullptr; // the guarded call that this one runs inside
+    time_limit* limit_ = nullptr;    // the innermost; the chain goes on through the parent's
+    std::size_t depth_ = 0;          // how many stages the call is inside
+    time_point now_ = unread;
+    duration waited_{}; // in our queues and backoff, counted on from the parent's figure
+    std::atomic<bool> gave_up_ = false;
+    detail::local_stack locals_;
+    std::shared_ptr<detail::waiter> waiter_;
+    std::optional<asio::awaitable<void>> task_;
+    detail::ending_record ending_;
+
+private:
+    friend class detail::walk;
+    friend class time_limit;
+    template <class Local>
+    friend class stateful_stage;
+
+    template <class T>
+    static std::exception_ptr exception_in([[maybe_unused]] const T& value) noexcept
+    {
+        if constexpr (detail::is_outcome<T>)
+            return value.has_exception() ? value.assume_exception() : nullptr;
+        else
+            return nullptr;
+    }
+
+    template <class T>
+    detail::job_with_result<T>& job_as()
+    {
+        require_result_type(typeid(T));
+        return static_cast<detail::job_with_result<T>&>(*job_);
+    }
+
+    void require_result_type(const std::type_info& type) const;
+    void conclude_with_value();
+    time_point read_clock();
+};
+
+} // namespace breakwater

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <breakwater/detail/calling_thread.hpp>
+#include <breakwater/detail/delivery.hpp>
+#include <breakwater/detail/typed_job.hpp>
+#include <breakwater/detail/walk.hpp>
+
+#include <exception>
+#include <type_traits>
+#include <utility>
+
+namespace breakwater::detail {
+
+template <bool AsOutcome, class T>
+using delivered = std::conditional_t<AsOutcome, outcome_of<T>, T>;
+
+/// Runs one guarded call. However many stages it has, a healthy call needs no frame but this and its own.
+template <bool AsOutcome, class T, class Executor, class Call>
+asio::awaitable<delivered<AsOutcome, T>, Executor> drive(shared_plan stages, Call function)
+{
+    calling_thread<Executor> thread;
+    co_await thread.attach();
+    typed_job<T, Executor> work(std::addressof(function));
+    const walk::handle call = walk::begin(*stages, work, thread.describe());
+
+    for (auto next = call->advance(); next != walk::action::finish; next = call->advance()) {
+        try {
+            if (next == walk::action::perform) {
+                co_await thread.adapt(call->perform());
+                continue;
+            }
+            const in_place_scope<Executor> scope(*call, thread);
+            if constexpr (std::is_void_v<T>) {
+                co_await invoke_with_optional(function, call->this_attempt());
+                work.result.emplace();
+            } else {
+                work.result.emplace(co_await invoke_with_optional(function, call->this_attempt()));
+            }
+            call->conclude(*work.result);
+        } catch (const boost::system::system_error& thrown) {
+            call->conclude_with_exception(&thrown);
+        } catch (...) {
+            call->conclude_with_exception(nullptr);
+        }
+    }
+
+    if constexpr (AsOutcome) {
+        co_return to_outcome<T>(*call, work.result);
+    } else {
+        if (!settle(*call, work.result)) {
+            std::exception_ptr exception = call->to_exception();
+            co_await thread.exit_with(exception);
+            std::rethrow_exception(exception);
+        }
+        if constexpr (!std::is_void_v<T>)
+            co_return std::move(*work.result);
+    }
+}
+
+} // namespace breakwater::detail

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <breakwater/failure.hpp>
+
+#include <memory>
+#include <string_view>
+
+namespace breakwater::detail {
+
+/// The policy behind one of our own endings.
+struct origin {
+    std::string_view policy;
+    std::string_view pipeline;
+};
+
+/// What stands around a call at the moment it ends.
+struct circumstances {
+    bool cancelled = false;  ///< The caller has given up.
+    bool expired = false;    ///< A deadline has passed.
+    bool blameless = false;  ///< That deadline says nothing about the service.
+    origin deadline_of = {}; ///< Whose deadline it was.
+};
+
+/// Decides how a call ended. No other code chooses between the four kinds.
+class ending_record {
+public:
+    ending kind() const noexcept { return failure_.kind; }
+    const error_code& code() const noexcept { return failure_.code; }
+    const std::exception_ptr& exception() const noexcept { return failure_.exception; }
+    bool is_late() const noexcept { return timing_ != timing::in_time; }
+    bool is_blameless() const noexcept { return timing_ == timing::late_but_blameless; }
+
+    /// Whether Breakwater made this ending, in place of whatever the call gave.
+    bool is_ours() const noexcept { return ours_; }
+
+    /// When a rejected call is worth making again, or `never`.
+    time_point retry_at() const noexcept { return ours_ ? retry_at_ : never; }
+
+    /// Names are copied only here, because most rejections are never asked for them.
+    failure& details();
+
+    void begin_attempt() noexcept
+    {
+        timing_ = timing::in_time;
+        has_nested_failure_ = false;
+    }
+
+    /// The call gave a good value.
+    void succeed(const circumstances& around = {}) noexcept
+    {
+        failure_.kind = ending::success;
+        ours_ = false;
+        if (around.expired)
+            timing_ = around.blameless ? timing::late_but_blameless : timing::late;
+    }
+
+    /// The call gave an error. `thrown` is the detail that it carried, if it was one of ours.
+    void fail(call_error raised, const failure* thrown, const circumstances& around);
+
+    /// A policy refused the call.
+    void reject(error_code code, origin by, time_point retry_at) noexcept;
+
+    /// The caller gave up, or a deadline passed, while the call was not running.
+    void interrupt(circumstances around) noexcept;
+
+    /// The library was misused. No policy may retry that, hide it or blame the service for it.
+    void abort(std::exception_ptr exception) noexcept;
+
+    /// A guarded call inside this one succeeded. If it was late, so is this.
+    void note_nested_success(const ending_record& nested) noexcept
+    {
+        timing_ = nested.timing_;
+        has_nested_failure_ = false;
+    }
+
+    /// A guarded call inside this one did not. The detail is kept in case its bare code is passed on.
+    void note_nested_failure(const failure& nested);
+
+    /// Lets go of exceptions, and forgets causes, before the record serves another call.
+    void clear() noexcept
+    {
+        if (is_dirty_)
+            clear_errors();
+        begin_attempt();
+        succeed();
+    }
+
+private:
+    enum class timing : unsigned char { in_time, late, late_but_blameless };
+
+    void describe(ending kind, call_error raised) noexcept;
+    void replace(ending kind, error_code code, origin by) noexcept;
+    void cut_off(const circumstances& around) noexcept;
+    void clear_errors() noexcept;
+    call_error cause_of(error_code code) const noexcept;
+
+    timing timing_ = timing::in_time;
+    bool ours_ = false;
+    bool has_nested_failure_ = false;
+    bool is_dirty_ = true;
+    failure failure_;
+    origin origin_;
+    time_point retry_at_ = never;
+    call_error last_error_;
+    std::unique_ptr<failure> nested_;
+};
+
+} // namespace breakwater::detail

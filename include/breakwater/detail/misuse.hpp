@@ -1,0 +1,81 @@
+#pragma once
+
+#include <breakwater/detail/callable.hpp>
+
+#include <concepts>
+#include <type_traits>
+
+namespace breakwater {
+
+/// The result type of a policy that guards calls of any type.
+struct any_result;
+
+} // namespace breakwater
+
+namespace breakwater::detail {
+
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
+inline constexpr bool destroys_temporaries_twice = true;
+#else
+inline constexpr bool destroys_temporaries_twice = false;
+#endif
+
+template <class Awaitable, class Result>
+concept gives = std::same_as<Result, any_result> || std::same_as<typename Awaitable::value_type, Result>;
+
+enum class mistake { none, not_a_call, ready_made, named_awaitable, not_copyable, temporary, wrong_type };
+
+template <class Call, class Result, bool Repeats>
+consteval mistake find_mistake()
+{
+    using plain = std::decay_t<Call>;
+    if constexpr (ready_made_call<Call>) {
+        if (Repeats)
+            return mistake::ready_made;
+        if (!std::constructible_from<plain, Call>)
+            return mistake::named_awaitable;
+        return gives<plain, Result> ? mistake::none : mistake::wrong_type;
+    } else if constexpr (repeatable_call<Call>) {
+        if (!std::constructible_from<plain, Call>)
+            return mistake::not_copyable;
+        if (destroys_temporaries_twice && !std::is_lvalue_reference_v<Call> &&
+            !std::is_trivially_destructible_v<plain>)
+            return mistake::temporary;
+        return gives<awaitable_of<plain>, Result> ? mistake::none : mistake::wrong_type;
+    } else {
+        return mistake::not_a_call;
+    }
+}
+
+/// Stands in for the result of a call that does not compile, so that the message below is the only one.
+struct no_such_result {
+    template <class T>
+    operator T() const;
+};
+
+template <mistake Found>
+asio::awaitable<no_such_result> explain()
+{
+    static_assert(
+        Found != mistake::not_a_call,
+        "breakwater: the call must be a callable that returns asio::awaitable<T> and takes nothing or a "
+        "breakwater::attempt");
+    static_assert(
+        Found != mistake::ready_made,
+        "breakwater: a ready-made awaitable can run only once, and this policy may repeat the call; pass "
+        "a callable that makes one for each attempt: [&] { return f(); }");
+    static_assert(Found != mistake::named_awaitable, "breakwater: pass a named awaitable with std::move");
+    static_assert(Found != mistake::not_copyable,
+                  "breakwater: the call is copied in, and this one cannot be; borrow it with std::ref");
+    static_assert(
+        Found != mistake::temporary,
+        "breakwater: GCC 12 destroys the captures of a temporary lambda twice inside co_await; name the "
+        "lambda first (and pass std::ref of it if it is move-only), or capture by reference");
+    static_assert(
+        Found != mistake::wrong_type,
+        "breakwater: the call's result type is not the one that the fallback (or fail_if) is for; make "
+        "them the same, or name it: fallback<T>(...)");
+    return {};
+}
+
+} // namespace breakwater::detail

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <breakwater/errc.hpp>
+#include <breakwater/time.hpp>
+
+#include <boost/system/system_error.hpp>
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <typeinfo>
+
+namespace breakwater {
+
+/// How a call ended, which decides what each policy does about it.
+enum class ending {
+    success,      ///< The call gave a good value.
+    failure,      ///< The call failed, or a timeout cut it off while it ran.
+    rejection,    ///< A policy refused it, or its time went on waiting. The service is not to blame.
+    cancellation, ///< The caller gave up.
+};
+
+/// An error of the call's own.
+struct call_error {
+    error_code code;
+    std::exception_ptr exception; ///< Null unless it was thrown.
+
+    explicit operator bool() const noexcept { return code.failed(); }
+};
+
+/// A borrowed value of any type.
+class value_view {
+public:
+    value_view() = default;
+
+    template <class T>
+    explicit value_view(const T* value) noexcept : value_(value), type_(&typeid(T))
+    {
+    }
+
+    explicit operator bool() const noexcept { return value_ != nullptr; }
+
+    /// The value, or null if there is none or it is not a `T`.
+    template <class T>
+    const T* get_if() const noexcept
+    {
+        return type_ && *type_ == typeid(T) ? static_cast<const T*>(value_) : nullptr;
+    }
+
+private:
+    const void* value_ = nullptr;
+    const std::type_info* type_ = nullptr;
+};
+
+/// Any ending but success, as predicates and fallbacks see it.
+struct failure {
+    ending kind = ending::failure;
+    error_code code;              ///< Always set.
+    std::exception_ptr exception; ///< What the call threw, if it did.
+    std::string policy;           ///< The policy that refused or timed out; empty for the call's own error.
+    std::string pipeline;         ///< The name of that policy's pipeline, if it has one.
+    std::optional<duration> retry_after; ///< How long until it is worth trying again, where that is known.
+    call_error cause;                    ///< The last real error before a rejection or timeout.
+    value_view value;                    ///< The value that counted as a failure. Do not keep it.
+};
+
+/// Narrows the failures that a policy acts on. If it throws, the call fails with that exception.
+using failure_predicate = std::function<bool(const failure&)>;
+
+/// The exception for rejections, timeouts and cancellations.
+class error : public boost::system::system_error {
+public:
+    explicit error(failure details);
+
+    const failure& details() const noexcept { return *details_; }
+
+private:
+    std::shared_ptr<const failure> details_; // shared, because copying an exception must not throw
+};
+
+} // namespace breakwater

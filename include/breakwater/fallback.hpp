@@ -1,0 +1,124 @@
+#pragma once
+
+#include <breakwater/policy.hpp>
+
+#include <concepts>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace breakwater {
+
+struct fallback_options {
+    /// Which failures and rejections to replace. Default: all. Cancellations never are.
+    failure_predicate when = {};
+};
+
+namespace detail {
+
+template <class Source>
+concept fallback_function = std::invocable<Source&> || std::invocable<Source&, const failure&>;
+
+template <class Source>
+concept fallback_coroutine = is_awaitable<result_with_optional<Source, failure>>;
+
+template <class Source>
+struct fallback_result : std::type_identity<Source> {};
+
+template <fallback_function Source>
+struct fallback_result<Source> : std::remove_cvref<result_with_optional<Source, failure>> {};
+
+template <fallback_function Source>
+    requires fallback_coroutine<Source>
+struct fallback_result<Source>
+    : std::type_identity<typename result_with_optional<Source, failure>::value_type> {};
+
+template <class Source>
+using fallback_result_t = typename fallback_result<std::decay_t<Source>>::type;
+
+template <class T, class Source>
+class fallback_stage final : public stage {
+public:
+    fallback_stage(Source source, fallback_options options)
+        : stage("fallback"), source_(std::move(source)), when_(std::move(options.when))
+    {
+    }
+
+    step leave(call_context& call) override
+    {
+        const bool applies = call.kind() == ending::failure || call.kind() == ending::rejection;
+        if (!applies || call.is_interrupted() || !call.matches(when_))
+            return step::outward;
+
+        if constexpr (fallback_coroutine<Source>) {
+            return call.run(recover(call, call.failure()));
+        } else {
+            if constexpr (!fallback_function<Source>) {
+                call.set_result<T>(std::as_const(source_));
+            } else if constexpr (std::is_void_v<T>) {
+                invoke_with_optional(source_, call.failure());
+                call.set_result(no_value());
+            } else {
+                call.set_result<T>(invoke_with_optional(source_, call.failure()));
+            }
+            return step::outward;
+        }
+    }
+
+private:
+    asio::awaitable<void> recover(call_context& call, const failure& replaced)
+    {
+        if constexpr (std::is_void_v<T>) {
+            co_await invoke_with_optional(source_, replaced);
+            call.set_result(no_value());
+        } else {
+            call.set_result<T>(co_await invoke_with_optional(source_, replaced));
+        }
+    }
+
+    Source source_;
+    failure_predicate when_;
+};
+
+} // namespace detail
+
+/// A `T` to copy, or a function or coroutine that gives one and may take the `failure`.
+template <class Source, class T>
+concept fallback_source =
+    std::convertible_to<detail::fallback_result_t<Source>, T> &&
+    (detail::fallback_function<std::decay_t<Source>> || std::copy_constructible<Source>);
+
+/// Answers in place of a call that failed or was rejected. Does not run for a caller that has given up.
+template <class T>
+class fallback : public policy<T, repeats::no> {
+public:
+    /// A function may be called from several threads at once, if the policy is.
+    template <class Source>
+        requires(!std::same_as<Source, fallback>)
+    explicit fallback(Source source, fallback_options options = {})
+        : policy<T, repeats::no>(make_stage(std::move(source), std::move(options)))
+    {
+    }
+
+private:
+    template <class Source>
+    static std::shared_ptr<stage> make_stage(Source source, fallback_options options)
+    {
+        static_assert(
+            fallback_source<Source, T>,
+            "breakwater: a fallback must be a copyable value of the call's result type, or a function or "
+            "coroutine that gives one and takes nothing or a const breakwater::failure&");
+        if constexpr (fallback_source<Source, T>)
+            return std::make_shared<detail::fallback_stage<T, Source>>(std::move(source), std::move(options));
+        else
+            return nullptr;
+    }
+};
+
+template <class Source>
+fallback(Source, fallback_options = {}) -> fallback<detail::fallback_result_t<Source>>;
+
+template <class T>
+fallback(fallback<T>) -> fallback<T>;
+
+} // namespace breakwater

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <breakwater/backoff.hpp>
+#include <breakwater/policy.hpp>
+#include <breakwater/retry_budget.hpp>
+
+#include <optional>
+
+namespace breakwater {
+
+struct retry_options {
+    /// Attempts in all, the first among them. Default: 3.
+    count max_attempts = 3;
+
+    /// The delay before each retry. Default: exponential from 100 ms to 10 s, with jitter.
+    breakwater::backoff backoff = exponential_backoff{};
+
+    /// Which failures to retry. Default: all. Rejections and cancellations never are.
+    failure_predicate when = {};
+
+    /// What retries draw on. Default: a budget of this policy's own, with the default options.
+    std::optional<retry_budget> budget = {};
+
+    /// The longest `retry_after` hint that is waited for; on a longer one it gives up. Default: 60 s.
+    time_span max_retry_after = std::chrono::seconds(60);
+};
+
+/// Makes a failed call again. Gives up with the last failure rather than sleep past a deadline.
+class retry : public policy<any_result, repeats::yes> {
+public:
+    explicit retry(const executor_arg& executor, retry_options options = {});
+};
+
+} // namespace breakwater

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <breakwater/call_context.hpp>
+
+#include <boost/asio/cancellation_type.hpp>
+
+#include <algorithm>
+#include <string_view>
+
+namespace breakwater {
+
+/// A deadline on everything inside a stage, for as long as the stage keeps this as its local.
+class time_limit {
+public:
+    /// What happens at the deadline.
+    struct terms {
+        std::string_view policy;
+        asio::cancellation_type cancellation = asio::cancellation_type::terminal;
+        duration grace{};       ///< From a gentler cancellation to the terminal one.
+        bool blameless = false; ///< Missing it says nothing about the service.
+    };
+
+    /// `how` must outlive the limit.
+    time_limit(call_context& call, time_point deadline, const terms& how)
+        : call_(call),
+          terms_(how),
+          outer_(call.limit_),
+          started_(call.now()),
+          deadline_(deadline),
+          next_signal_(deadline),
+          waited_before_(call.waited_)
+    {
+        call.limit_ = this;
+    }
+
+    time_limit(const time_limit&) = delete;
+    time_limit& operator=(const time_limit&) = delete;
+    ~time_limit() { call_.limit_ = outer_; }
+
+    time_point deadline() const noexcept { return deadline_; }
+    detail::origin origin() const noexcept { return {terms_.policy, call_.plan_->name}; }
+
+    /// The limit that ends first, of this one and those around it.
+    const time_limit& tightest() const noexcept
+    {
+        const time_limit* found = this;
+        for (const time_limit* limit = outer_; limit; limit = limit->outer_)
+            if (limit->deadline_ <= found->deadline_)
+                found = limit;
+        return *found;
+    }
+
+    /// Whether missing this limit is not the service's fault, for a call that has waited so long in all.
+    bool excuses(duration waited) const noexcept
+    {
+        return terms_.blameless || waited - waited_before_ > (deadline_ - started_) / 2;
+    }
+
+    /// Whether `call` set this limit, rather than a guarded call around it.
+    bool belongs_to(const call_context& call) const noexcept { return &call_ == &call; }
+
+    /// When this limit, or one around it in the same call, next has a cancellation to send.
+    time_point next_signal() const noexcept
+    {
+        const time_limit* outer = outer_in_call();
+        return outer ? std::min(next_signal_, outer->next_signal()) : next_signal_;
+    }
+
+    /// The cancellations that those limits have due at `now`, which then count as sent.
+    asio::cancellation_type take_signals(time_point now) noexcept;
+
+private:
+    time_limit* outer_in_call() const noexcept
+    {
+        return outer_ && outer_->belongs_to(call_) ? outer_ : nullptr;
+    }
+
+    call_context& call_;
+    const terms& terms_;
+    time_limit* outer_;
+    time_point started_;
+    time_point deadline_;
+    time_point next_signal_;
+    duration waited_before_;
+};
+
+} // namespace breakwater

@@ -1,0 +1,77 @@
+#include "branch_group.hpp"
+
+#include "runtime/runtime.hpp"
+
+#include <boost/asio/co_spawn.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace breakwater::detail {
+namespace {
+
+asio::awaitable<void> run_to_end(walk& branch)
+{
+    while (branch.advance() != walk::action::finish) {
+        try {
+            co_await branch.perform();
+        } catch (const boost::system::system_error& thrown) {
+            branch.conclude_with_exception(&thrown);
+        } catch (...) {
+            branch.conclude_with_exception(nullptr);
+        }
+    }
+}
+
+} // namespace
+
+/// The group's coroutine while it waits. The branches own it, so that if the context is destroyed, the
+/// frames that they refer to outlast them.
+struct branch_group::suspension {
+    continuation group;
+};
+
+void branch_group::start(walk& branch)
+{
+    std::shared_ptr<suspension> shared = suspension_.lock();
+    if (!shared)
+        suspension_ = shared = std::make_shared<suspension>();
+    started_.push_back(&branch);
+    const time_point began = parent_.runtime().clock().now();
+    asio::co_spawn(branch.get_executor(), run_to_end(branch),
+                   [this, &branch, began, shared](const std::exception_ptr& /*none*/) {
+                       finished(branch, began);
+                       shared->group.resume();
+                   });
+}
+
+void branch_group::finished(walk& branch, time_point began)
+{
+    const duration waited = branch.waited() - waited_before_;
+    longest_active_ = std::max(longest_active_, parent_.runtime().clock().now() - began - waited);
+    finished_.push_back(&branch);
+}
+
+asio::awaitable<walk*> branch_group::next()
+{
+    if (finished_.empty()) {
+        const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
+        state.slot().assign([this](asio::cancellation_type type) {
+            for (walk* branch : started_)
+                branch->signal(type);
+        });
+        co_await continuation::suspend(
+            [this](continuation group) { suspension_.lock()->group = std::move(group); });
+    }
+    walk* branch = finished_.front();
+    finished_.pop_front();
+    ++collected_;
+    co_return branch;
+}
+
+void branch_group::account_for_waits()
+{
+    parent_.add_wait(parent_.runtime().clock().now() - began_ - longest_active_);
+}
+
+} // namespace breakwater::detail

@@ -1,0 +1,92 @@
+#include "backoff_check.hpp"
+
+#include <breakwater/backoff.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace breakwater {
+namespace {
+
+using detail::option_check;
+
+// In floating point, which saturates where integers would overflow.
+duration scaled(duration base, long double factor)
+{
+    if (base == duration::zero() || factor == 0)
+        return duration::zero();
+    return time_span(std::chrono::duration<long double, duration::period>(base) * factor).get();
+}
+
+duration full_delay(const constant_backoff& schedule, std::int64_t /*failed*/)
+{
+    return schedule.delay.get();
+}
+
+duration full_delay(const linear_backoff& schedule, std::int64_t failed)
+{
+    return std::min(scaled(schedule.initial.get(), static_cast<long double>(failed)), schedule.max.get());
+}
+
+duration full_delay(const exponential_backoff& schedule, std::int64_t failed)
+{
+    const double growth = std::pow(schedule.multiplier, static_cast<double>(failed - 1));
+    return std::min(scaled(schedule.initial.get(), growth), schedule.max.get());
+}
+
+duration full_delay(const custom_backoff& schedule, std::int64_t failed)
+{
+    return std::clamp(schedule.delay(failed).get(), duration::zero(), schedule.max.get());
+}
+
+void check_shape(const option_check& check, const constant_backoff& schedule)
+{
+    check.not_negative("backoff.delay", schedule.delay);
+}
+
+void check_span(const option_check& check, time_span initial, time_span max)
+{
+    check.at_least("backoff.max", max, "backoff.initial", check.not_negative("backoff.initial", initial));
+}
+
+void check_shape(const option_check& check, const linear_backoff& schedule)
+{
+    check_span(check, schedule.initial, schedule.max);
+}
+
+void check_shape(const option_check& check, const exponential_backoff& schedule)
+{
+    check_span(check, schedule.initial, schedule.max);
+    check.in_range("backoff.multiplier", schedule.multiplier, 1.0, 1000.0);
+}
+
+void check_shape(const option_check& check, const custom_backoff& schedule)
+{
+    if (!schedule.delay)
+        check.refuse("backoff.delay", "empty", "a function");
+    check.not_negative("backoff.max", schedule.max);
+}
+
+} // namespace
+
+duration delay_after(const backoff& schedule, std::int64_t failed, double random)
+{
+    return std::visit(
+        [&](const auto& chosen) {
+            const duration full = full_delay(chosen, failed);
+            return full - scaled(full, static_cast<long double>(chosen.jitter) * (1 - random));
+        },
+        schedule);
+}
+
+void detail::check_backoff(const option_check& check, const backoff& schedule)
+{
+    std::visit(
+        [&](const auto& chosen) {
+            check_shape(check, chosen);
+            check.in_range("backoff.jitter", chosen.jitter, 0.0, 1.0);
+        },
+        schedule);
+}
+
+} // namespace breakwater

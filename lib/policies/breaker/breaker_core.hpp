@@ -1,0 +1,72 @@
+#pragma once
+
+#include "circuit.hpp"
+#include "listener_list.hpp"
+#include "runtime/runtime.hpp"
+#include "trial_ledger.hpp"
+
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/strand.hpp>
+
+#include <atomic>
+#include <memory>
+
+namespace breakwater::detail {
+
+/// A circuit, and the strand that keeps its trial ledger and calls its listeners.
+///
+/// Nobody waits for the strand except to be granted a slot. A verdict goes straight into the circuit, so
+/// that it is visible when the call returns, and the slot is settled on the strand afterwards.
+class breaker_core final : private alarm, public std::enable_shared_from_this<breaker_core> {
+public:
+    breaker_core(const asio::any_io_executor& executor, circuit::rules circuit_rules,
+                 trial_ledger::rules trial_rules);
+    breaker_core(const breaker_core&) = delete;
+    breaker_core& operator=(const breaker_core&) = delete;
+    ~breaker_core() override;
+
+    circuit& machine() noexcept { return circuit_; }
+    listener_list<state_change>& listeners() noexcept { return listeners_; }
+    const asio::strand<asio::any_io_executor>& strand() const noexcept { return strand_; }
+    time_point now() const noexcept { return home_.clock().now(); }
+
+    /// The phase that a call would meet, after ending an open period whose time is up.
+    circuit::phase look()
+    {
+        const circuit::phase seen = circuit_.current();
+        if (seen.state != circuit_state::open || !home_.clock().has_reached(circuit_.open_until()))
+            return seen;
+        circuit_.probe(seen, now());
+        return circuit_.current();
+    }
+
+    void record(circuit::phase admitted, bool succeeded)
+    {
+        if (circuit_.record(admitted, succeeded))
+            circuit_.decide(admitted, succeeded, now());
+    }
+
+    /// Asks for a trial slot. Null if the strand is too far behind with such requests.
+    std::shared_ptr<trial_ticket> request_trial(waker on_answer);
+
+    /// Gives back whatever `ticket` has. Does not wait, so a destructor can call it.
+    void settle_trial(std::shared_ptr<trial_ticket> ticket);
+
+private:
+    template <class Function>
+    void on_strand(Function function);
+
+    void announce(const state_change& change);
+    void ring() override;
+    void watch_leases();
+
+    runtime& home_;
+    circuit circuit_;
+    asio::strand<asio::any_io_executor> strand_;
+    trial_ledger ledger_;
+    listener_list<state_change> listeners_;
+    std::int64_t max_requests_;
+    std::atomic<std::int64_t> requests_ = 0; // on their way to the strand
+};
+
+} // namespace breakwater::detail

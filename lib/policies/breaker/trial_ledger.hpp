@@ -1,0 +1,73 @@
+#pragma once
+
+#include "circuit.hpp"
+
+#include <breakwater/waker.hpp>
+
+#include <atomic>
+#include <list>
+#include <memory>
+#include <optional>
+
+namespace breakwater::detail {
+
+/// One caller's request for a trial slot. Its atomics are all that the caller and the strand both write.
+struct trial_ticket {
+    enum class answer : unsigned char { pending, granted, refused, look_again };
+    enum class use : unsigned char { held, returned, spent };
+
+    waker on_answer;
+    std::atomic<answer> given = answer::pending;
+    std::atomic<use> status = use::held;
+    circuit::phase phase;         ///< Set before it is granted.
+    time_point lease_end = never; ///< Likewise.
+
+private:
+    friend class trial_ledger;
+    using list = std::list<std::shared_ptr<trial_ticket>>;
+    list* listed_in_ = nullptr;
+    list::iterator position_;
+};
+
+/// Who holds a breaker's trial slots, and who waits for one. It is used only on the breaker's strand.
+class trial_ledger {
+public:
+    struct rules {
+        std::int64_t slots;
+        duration lease;
+        std::int64_t max_waiting;
+    };
+
+    trial_ledger(circuit& machine, rules chosen) : circuit_(machine), rules_(chosen) {}
+
+    void request(const std::shared_ptr<trial_ticket>& ticket, time_point now);
+
+    /// The ticket's caller is done with it.
+    void settle(trial_ticket& ticket, time_point now);
+
+    /// Ends leases that have run out, and answers whoever can be answered.
+    void review(time_point now);
+
+    /// When `review` next has a lease to end.
+    time_point next_lease_end() const noexcept
+    {
+        return holders_.empty() ? never : holders_.front()->lease_end;
+    }
+
+private:
+    using list = trial_ticket::list;
+
+    void end_overdue_lease(time_point now);
+    bool has_free_slot() const noexcept { return std::ssize(holders_) + spent_ < rules_.slots; }
+    void answer(list::iterator position, trial_ticket::answer given);
+    void unlist(trial_ticket& ticket);
+
+    circuit& circuit_;
+    rules rules_;
+    circuit::phase phase_;
+    std::int64_t spent_ = 0;
+    list holders_; // in the order of their leases
+    list waiting_;
+};
+
+} // namespace breakwater::detail

@@ -1,0 +1,72 @@
+#include "backoff_check.hpp"
+#include "budget_account.hpp"
+#include "option_check.hpp"
+
+#include <breakwater/retry.hpp>
+
+#include <algorithm>
+
+namespace breakwater {
+namespace {
+
+constexpr detail::option_check retry_check("retry");
+
+/// Keeps the number of a call's failed attempts, from the first on.
+class retry_stage final : public stateful_stage<std::int64_t> {
+public:
+    explicit retry_stage(retry_options options)
+        : stateful_stage("retry"),
+          max_attempts_(retry_check.in_range("max_attempts", options.max_attempts, 1, unlimited.get())),
+          max_retry_after_(retry_check.not_negative("max_retry_after", options.max_retry_after)),
+          budget_((options.budget ? *options.budget : retry_budget()).account()),
+          backoff_(std::move(options.backoff)),
+          when_(std::move(options.when))
+    {
+        detail::check_backoff(retry_check, backoff_);
+    }
+
+    step leave(call_context& call) override
+    {
+        const bool reached_service = call.kind() == ending::success || call.kind() == ending::failure;
+        if (budget_ && reached_service && !local(call))
+            budget_->earn();
+        return call.kind() == ending::failure ? consider_retry(call) : step::outward;
+    }
+
+private:
+    step consider_retry(call_context& call)
+    {
+        const std::int64_t* before = local(call);
+        const std::int64_t failed = emplace_local(call, before ? *before + 1 : 1);
+        if (failed >= max_attempts_ || call.is_interrupted() || !call.matches(when_))
+            return step::outward;
+
+        const duration hint = call.failure().retry_after.value_or(duration::zero());
+        if (hint > max_retry_after_)
+            return step::outward;
+        const time_point next =
+            later(call.now(), std::max(hint, delay_after(backoff_, failed, call.random())));
+        if (next == never || next > call.deadline() || (budget_ && !budget_->try_spend(call.now())))
+            return step::outward;
+
+        // Suspends even for no delay, so that instant failures cannot keep the thread from other work.
+        call.suspend(next);
+        call.discard_result();
+        return step::wait;
+    }
+
+    std::int64_t max_attempts_;
+    duration max_retry_after_;
+    std::shared_ptr<detail::budget_account> budget_;
+    backoff backoff_;
+    failure_predicate when_;
+};
+
+} // namespace
+
+retry::retry(const executor_arg& /*executor*/, retry_options options)
+    : policy(std::make_shared<retry_stage>(std::move(options)))
+{
+}
+
+} // namespace breakwater

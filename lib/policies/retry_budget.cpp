@@ -1,0 +1,59 @@
+#include "budget_account.hpp"
+#include "option_check.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace breakwater {
+namespace detail {
+namespace {
+
+constexpr option_check budget_check("retry_budget");
+
+} // namespace
+
+budget_account::budget_account(const retry_budget_options& options)
+    : earned_per_call_(
+          std::llround(budget_check.in_range("ratio", options.ratio, 0.0, 1000.0) * one_attempt)),
+      earned_per_second_(budget_check.in_range("per_second", options.per_second, 0.0, 1e9) * one_attempt),
+      capacity_(budget_check.in_range("capacity", options.capacity, 1) * one_attempt),
+      balance_(budget_check.in_range("allowance", options.allowance, 0) * one_attempt)
+{
+    if (balance_ > capacity_)
+        budget_check.refuse("allowance", std::to_string(options.allowance.get()),
+                            "at most capacity, which is " + std::to_string(options.capacity.get()));
+}
+
+void budget_account::deposit(std::int64_t amount) noexcept
+{
+    std::int64_t balance = balance_.load(std::memory_order_relaxed);
+    while (!balance_.compare_exchange_weak(balance, std::min(balance + amount, capacity_),
+                                           std::memory_order_relaxed)) {
+    }
+}
+
+bool budget_account::try_spend(time_point now)
+{
+    const std::lock_guard lock(spending_);
+    if (trickled_until_ == never)
+        trickled_until_ = now;
+    const double trickle = std::chrono::duration<double>(now - trickled_until_).count() * earned_per_second_;
+    // Less than a unit is left to grow, so that frequent visits do not round the trickle away.
+    if (trickle >= 1) {
+        deposit(std::llround(std::min(trickle, static_cast<double>(capacity_))));
+        trickled_until_ = now;
+    }
+    if (balance_.load(std::memory_order_relaxed) < one_attempt)
+        return false;
+    balance_.fetch_sub(one_attempt, std::memory_order_relaxed);
+    return true;
+}
+
+} // namespace detail
+
+retry_budget::retry_budget(const retry_budget_options& options)
+    : account_(std::make_shared<detail::budget_account>(options))
+{
+}
+
+} // namespace breakwater

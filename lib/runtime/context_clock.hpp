@@ -1,0 +1,42 @@
+#pragma once
+
+#include <breakwater/time.hpp>
+
+#include <atomic>
+#include <ctime>
+
+namespace breakwater::detail {
+
+/// The steady clock, unless a test has set the time.
+class context_clock {
+public:
+    time_point now() const noexcept
+    {
+        const time_point set = virtual_now_.load(std::memory_order_relaxed);
+        return set == unset ? clock_type::now() : set;
+    }
+
+    /// `now() >= moment`, at a fraction of the cost while `moment` is far off.
+    bool has_reached(time_point moment) const noexcept
+    {
+#ifdef CLOCK_MONOTONIC_COARSE
+        // The coarse clock is the steady one as of the last timer tick, at most 10 ms ago.
+        constexpr std::chrono::milliseconds margin(50);
+        std::timespec coarse{};
+        if (!is_virtual() && ::clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse) == 0 &&
+            time_point(std::chrono::seconds(coarse.tv_sec) + std::chrono::nanoseconds(coarse.tv_nsec) +
+                       margin) < moment)
+            return false;
+#endif
+        return now() >= moment;
+    }
+
+    bool is_virtual() const noexcept { return virtual_now_.load(std::memory_order_relaxed) != unset; }
+    void set(time_point moment) noexcept { virtual_now_.store(moment, std::memory_order_relaxed); }
+
+private:
+    static constexpr time_point unset = time_point::min();
+    std::atomic<time_point> virtual_now_ = unset;
+};
+
+} // namespace breakwater::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "context_clock.hpp"
+
+#include <breakwater/detail/asio_internals.hpp>
+
+#include <boost/asio/basic_waitable_timer.hpp>
+#include <boost/intrusive/set.hpp>
+
+#include <mutex>
+#include <utility>
+
+namespace breakwater::detail {
+
+/// An entry in a deadline queue. Cancel it before destroying it.
+class alarm : public boost::intrusive::set_base_hook<boost::intrusive::optimize_size<true>> {
+public:
+    alarm() = default;
+    alarm(const alarm&) = delete;
+    alarm& operator=(const alarm&) = delete;
+    virtual ~alarm() = default;
+
+    /// Called under the queue's lock, on any of the context's threads, so it should only post.
+    virtual void ring() = 0;
+
+    friend bool operator<(const alarm& left, const alarm& right) noexcept { return left.at_ < right.at_; }
+
+private:
+    friend class deadline_queue;
+    time_point at_;
+};
+
+/// All the deadlines of one context, behind one timer that does not hold `run()` open.
+///
+/// The timer is touched only for a deadline earlier than the one that it is armed for.
+class deadline_queue {
+public:
+    deadline_queue(asio::execution_context& context, const context_clock& clock);
+
+    /// Sets `entry` to ring at `at`, instead of when it was set to. With `never`, it only cancels.
+    void set(alarm& entry, time_point at);
+
+    /// Once this returns, `entry` is not ringing and will not.
+    void cancel(alarm& entry) noexcept;
+
+    time_point earliest();
+    void ring_due();
+
+private:
+    // Adds no work of its own to the timer's wait, whatever the kind of context.
+    struct inline_executor {
+        asio::execution_context* context;
+
+        asio::execution_context& query(asio::execution::context_t /*property*/) const noexcept
+        {
+            return *context;
+        }
+        bool operator==(const inline_executor&) const noexcept = default;
+
+        template <class Function>
+        void execute(Function function) const
+        {
+            function();
+        }
+    };
+
+    void remove(alarm& entry) noexcept;
+    void arm(time_point at);
+    void rest_if_empty() noexcept;
+
+    std::mutex mutex_;
+    boost::intrusive::multiset<alarm, boost::intrusive::constant_time_size<false>> entries_;
+    time_point armed_for_ = never;
+    const context_clock& clock_;
+    work_count work_;
+    asio::basic_waitable_timer<clock_type, asio::wait_traits<clock_type>, inline_executor> timer_;
+};
+
+} // namespace breakwater::detail

@@ -1,0 +1,81 @@
+#include "runtime.hpp"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/thread_pool.hpp>
+
+#include <cstdint>
+
+namespace breakwater::detail {
+namespace {
+
+// Finding a service takes a lock and a search, so each thread remembers the last one that it found.
+struct last_lookup {
+    const asio::execution_context* context = nullptr;
+    runtime* found = nullptr;
+    std::uint64_t destroyed = 0;
+};
+
+constinit thread_local last_lookup last;
+
+// A new context may have a dead one's address.
+constinit std::atomic<std::uint64_t> runtimes_destroyed = 0;
+
+template <class Inner>
+bool is_running_strand(const asio::any_io_executor& executor) noexcept
+{
+    const auto* strand = executor.target<asio::strand<Inner>>();
+    return strand && strand->running_in_this_thread();
+}
+
+} // namespace
+
+runtime::runtime(asio::execution_context& context)
+    : service(context),
+      only_thread_(has_concurrency_hint_one(context) ? nullptr : this),
+      deadlines_(context, clock_)
+{
+}
+
+runtime::~runtime()
+{
+    runtimes_destroyed.fetch_add(1, std::memory_order_relaxed);
+}
+
+runtime& runtime::of(asio::execution_context& context)
+{
+    const std::uint64_t destroyed = runtimes_destroyed.load(std::memory_order_relaxed);
+    if (last.context != &context || last.destroyed != destroyed)
+        last = {&context, &asio::use_service<runtime>(context), destroyed};
+    return *last.found;
+}
+
+runtime& runtime::of(const asio::any_io_executor& executor)
+{
+    return of(asio::query(executor, asio::execution::context));
+}
+
+bool runtime::runs_serially(const asio::any_io_executor& executor) noexcept
+{
+    return is_only_thread() || is_running_strand<asio::io_context::executor_type>(executor) ||
+           is_running_strand<asio::any_io_executor>(executor) ||
+           is_running_strand<asio::thread_pool::executor_type>(executor);
+}
+
+bool runtime::is_only_thread() noexcept
+{
+    const void* const this_thread = &last;
+    const void* seen = only_thread_.load(std::memory_order_relaxed);
+    if (seen == this_thread || (!seen && only_thread_.compare_exchange_strong(seen, this_thread)))
+        return true;
+    if (seen != this)
+        only_thread_.store(this, std::memory_order_relaxed);
+    return false;
+}
+
+void runtime::shutdown()
+{
+    waiters_.abandon_all();
+}
+
+} // namespace breakwater::detail

@@ -1,0 +1,122 @@
+#include "runtime/runtime.hpp"
+
+#include <breakwater/testing.hpp>
+
+#include <boost/asio/error.hpp>
+#include <boost/asio/this_coro.hpp>
+#include <boost/system/system_error.hpp>
+
+#include <algorithm>
+#include <memory>
+
+namespace breakwater::testing {
+
+using detail::runtime;
+
+virtual_time::virtual_time(asio::io_context& context, std::uint64_t seed) : seed_(seed)
+{
+    attach(context);
+}
+
+void virtual_time::attach(asio::io_context& context)
+{
+    runtime::of(context).clock().set(now());
+    seed(context, seed_++);
+    contexts_.push_back(&context);
+    running_.push_back(&context);
+}
+
+void virtual_time::pause(asio::io_context& context)
+{
+    std::erase(running_, &context);
+}
+
+void virtual_time::detach(asio::io_context& context)
+{
+    pause(context);
+    std::erase(contexts_, &context);
+}
+
+void virtual_time::poll()
+{
+    for (std::size_t handled = 1; handled != 0;) {
+        handled = 0;
+        for (asio::io_context* context : running_) {
+            runtime::of(*context).deadlines().ring_due();
+            context->restart();
+            handled += context->poll();
+        }
+    }
+}
+
+void virtual_time::jump(time_span by)
+{
+    elapsed_ = later(now(), std::max(by.get(), duration::zero())).time_since_epoch();
+    for (asio::io_context* context : contexts_)
+        runtime::of(*context).clock().set(now());
+    for (asio::io_context* context : contexts_)
+        runtime::of(*context).deadlines().ring_due();
+}
+
+void virtual_time::advance(time_span by)
+{
+    const time_point end = later(now(), by.get());
+    poll();
+    while (next_timer() <= end && advance_to_next_timer()) {
+    }
+    jump(end - now());
+}
+
+bool virtual_time::advance_to_next_timer()
+{
+    poll();
+    const time_point next = next_timer();
+    if (next == never)
+        return false;
+    jump(next - now());
+    poll();
+    return true;
+}
+
+void virtual_time::run()
+{
+    while (advance_to_next_timer()) {
+    }
+}
+
+time_point virtual_time::next_timer() const
+{
+    time_point next = never;
+    for (asio::io_context* context : contexts_)
+        next = std::min(next, runtime::of(*context).deadlines().earliest());
+    return next;
+}
+
+asio::awaitable<void> sleep(time_span length)
+{
+    struct timer {
+        std::shared_ptr<detail::waiter> waiter;
+        bool cancelled = false;
+    };
+
+    const asio::any_io_executor executor = co_await asio::this_coro::executor;
+    const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
+    runtime& home = runtime::of(executor);
+    const auto shared = std::make_shared<timer>();
+    shared->waiter =
+        std::make_shared<detail::waiter>(home, executor, later(home.clock().now(), length.get()));
+    if (state.slot().is_connected())
+        state.slot().assign([shared](asio::cancellation_type /*type*/) {
+            shared->cancelled = shared->waiter->wake() || shared->cancelled;
+        });
+    co_await shared->waiter->wait();
+    if (shared->cancelled)
+        throw boost::system::system_error(asio::error::operation_aborted);
+}
+
+void seed(asio::execution_context& context, std::uint64_t value)
+{
+    runtime::of(context).random().seed(value);
+}
+
+} // namespace breakwater::testing

@@ -1,0 +1,45 @@
+project(
+  'breakwater',
+  'cpp',
+  version: '0.1.0',
+  license: 'BSL-1.0',
+  meson_version: '>=1.0.0',
+  default_options: [
+    'cpp_std=c++20',
+    'buildtype=release',
+    'default_library=static',
+    'warning_level=3',
+  ],
+)
+
+cpp = meson.get_compiler('cpp')
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<12.2')
+  error('Breakwater needs GCC 12.2 or later, but this is GCC ' + cpp.version() + '.')
+endif
+
+boost = dependency('boost', include_type: 'system', required: false)
+if not boost.found()
+  error('Breakwater needs the headers of Boost 1.81 or later (Debian: libboost1.81-dev). Install them, or set BOOST_ROOT.')
+elif boost.version().version_compare('<1.81')
+  error(
+    'Breakwater needs Boost 1.81 or later, but found Boost ' + boost.version() +
+    '. Install a newer one (Debian: libboost1.81-dev), or set BOOST_ROOT.',
+  )
+endif
+
+# In a unity build GCC takes every file for a header, and warns of each local lambda in a coroutine.
+if get_option('unity') != 'off'
+  add_project_arguments(cpp.get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
+endif
+
+subdir('lib')
+
+examples_wanted = get_option('examples').disable_auto_if(meson.is_subproject())
+tests_wanted = get_option('tests').disable_auto_if(meson.is_subproject())
+
+if examples_wanted.allowed()
+  subdir('examples')
+endif
+if tests_wanted.allowed()
+  subdir('tests')
+endif

@@ -1,0 +1,76 @@
+doctest = dependency('doctest', include_type: 'system', required: tests_wanted)
+if not doctest.found()
+  subdir_done()
+endif
+
+test_deps = [breakwater_dep, doctest]
+test_main = static_library('test_main', 'support/main.cpp', dependencies: doctest)
+
+# Virtual-time suites. Each runs on every kind of executor, and so over both ways into a cancellation scope.
+suites = [
+  'backoff',
+  'blame',
+  'bulkhead',
+  'circuit_breaker',
+  'executors',
+  'fallback',
+  'gather',
+  'lifetime',
+  'pipeline',
+  'results',
+  'retry',
+  'timeout',
+]
+unit_sources = ['support/service.cpp', 'support/world.cpp']
+foreach suite : suites
+  unit_sources += 'unit' / suite + '.cpp'
+endforeach
+unit = executable('unit_tests', unit_sources, dependencies: test_deps, link_with: test_main)
+foreach suite : suites
+  foreach route : ['serial', 'strand', 'default']
+    test(
+      suite + '-' + route,
+      unit,
+      args: ['--test-suite=' + suite],
+      env: {'ROUTE': route},
+      suite: 'unit',
+      timeout: 120,
+    )
+  endforeach
+endforeach
+
+simulation = executable(
+  'simulation',
+  'simulation/main.cpp',
+  'simulation/random_stack.cpp',
+  'simulation/scenario.cpp',
+  dependencies: breakwater_dep,
+)
+sanitized = get_option('b_sanitize') != 'none'
+test('simulation', simulation, args: ['0', sanitized ? '500' : '3000'], suite: 'simulation', timeout: 300)
+
+# These exist to use real threads, clocks and sockets.
+real_sources = ['real/clock.cpp', 'real/threads.cpp']
+real_suites = ['clock', 'threads']
+real_deps = test_deps
+openssl = dependency('openssl', include_type: 'system', required: tests_wanted)
+if openssl.found() and host_machine.system() == 'linux'
+  real_sources += ['real/sockets.cpp', 'real/unruly_server.cpp']
+  real_suites += 'sockets'
+  real_deps += openssl
+endif
+real = executable('real_tests', real_sources, dependencies: real_deps, link_with: test_main)
+foreach suite : real_suites
+  test(suite, real, args: ['--test-suite=' + suite], suite: 'real', timeout: 300)
+endforeach
+
+subdir('misuse')
+
+test(
+  'packaging',
+  find_program('packaging/run'),
+  args: [meson.project_source_root()],
+  suite: 'packaging',
+  priority: 1,
+  timeout: 600,
+)

@@ -1,0 +1,28 @@
+static_library('no_mistake', 'mistakes.cpp', dependencies: breakwater_dep)
+
+mistakes = {
+  'NOT_A_COROUTINE': 'must be a callable that returns asio::awaitable',
+  'READY_MADE_RETRY': 'a ready-made awaitable can run only once',
+  'READY_MADE_PIPELINE': 'a ready-made awaitable can run only once',
+  'NAMED_AWAITABLE': 'with std::move',
+  'MOVE_ONLY_CALL': 'borrow it with std::ref',
+  'WRONG_FALLBACK': 'is not the one that the fallback',
+  'WRONG_FALLBACK_SOURCE': 'a fallback must be a copyable value',
+}
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
+  mistakes += {
+    'TEMPORARY_LAMBDA': 'GCC 12 destroys the captures of a temporary lambda twice',
+    'TEMPORARY_MOVE_ONLY_LAMBDA': 'name the lambda first',
+  }
+endif
+
+compile = cpp.cmd_array() + get_option('cpp_args') + public_args + ['-std=c++20', '-I' + meson.project_source_root() / 'include']
+foreach mistake, message : mistakes
+  test(
+    mistake.to_lower(),
+    find_program('expect'),
+    args: [message, compile, '-D' + mistake, files('mistakes.cpp')],
+    suite: 'misuse',
+    timeout: 120,
+  )
+endforeach

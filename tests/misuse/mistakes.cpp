@@ -1,0 +1,42 @@
+// Each mistake, chosen by a macro, must give one short error. With none chosen, this compiles.
+
+#include <breakwater/breakwater.hpp>
+
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace asio = boost::asio;
+namespace bw = breakwater;
+
+asio::awaitable<int> fetch(std::string url);
+
+asio::awaitable<int> use(bw::circuit_breaker breaker, [[maybe_unused]] bw::retry retry, std::string url)
+{
+    auto named = [url] { return fetch(url); };
+    auto move_only = [owned = std::make_unique<std::string>(url)] { return fetch(*owned); };
+    int value = co_await breaker(named);
+    value += co_await breaker(std::ref(move_only));
+#if defined(NOT_A_COROUTINE)
+    value = co_await breaker([] { return 7; });
+#elif defined(READY_MADE_RETRY)
+    value = co_await retry(fetch(url));
+#elif defined(READY_MADE_PIPELINE)
+    value = co_await bw::pipeline<>()(fetch(url));
+#elif defined(NAMED_AWAITABLE)
+    auto ready = fetch(url);
+    value = co_await breaker(ready);
+#elif defined(MOVE_ONLY_CALL)
+    value = co_await breaker(move_only);
+#elif defined(WRONG_FALLBACK)
+    const auto guarded = bw::pipeline_builder{breaker.get_executor()}.fallback(url).build();
+    value = co_await guarded(named);
+#elif defined(WRONG_FALLBACK_SOURCE)
+    const bw::fallback<int> spare{[url] { return url; }};
+#elif defined(TEMPORARY_LAMBDA)
+    value = co_await breaker([url] { return fetch(url); });
+#elif defined(TEMPORARY_MOVE_ONLY_LAMBDA)
+    value = co_await breaker([owned = std::make_unique<std::string>(url)] { return fetch(*owned); });
+#endif
+    co_return value;
+}

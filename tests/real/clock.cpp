@@ -1,0 +1,81 @@
+// The deadline queue's own timer, which virtual time stands in for everywhere else.
+
+#include "real_time.hpp"
+
+#include <boost/asio/strand.hpp>
+#include <boost/asio/thread_pool.hpp>
+
+#include <thread>
+
+TEST_SUITE_BEGIN("clock");
+
+TEST_CASE("run() returns when the last call has ended, and deadlines work when it runs again")
+{
+    for (const int hint : {1, 2}) {
+        asio::io_context context(hint);
+        const bw::circuit_breaker breaker{context, {.trip = bw::consecutive_failures{1}, .open_for = 1ms}};
+        const auto guarded = [&](bw::duration limit, bw::duration takes) -> awaitable<void> {
+            const auto result =
+                co_await breaker(bw::timeout{context, limit}(pause_for(takes)), bw::as_outcome);
+            CHECK(result.has_value() == (takes < limit));
+            co_await pause_for(2ms);
+        };
+        CHECK(run_timed(context, guarded(1h, 1ms)) < 10s);
+        const auto took = run_timed(context, guarded(30ms, 1h));
+        CHECK((took >= 30ms && took < 10s));
+        // This one is a trial, with a lease of its own.
+        CHECK(run_timed(context, guarded(1h, 1ms)) < 10s);
+        CHECK(breaker.state() == bw::circuit_state::half_open);
+    }
+}
+
+TEST_CASE("an idle timer that fires does not end run() under other work")
+{
+    asio::io_context context(1);
+    bool has_finished = false;
+    const auto scenario = [&]() -> awaitable<void> {
+        for (const auto limit : {40ms, 20ms})
+            co_await bw::timeout{context, limit}(pause_for(0ms), bw::as_outcome);
+        co_await pause_for(80ms);
+        has_finished = true;
+    };
+    run_timed(context, scenario());
+    CHECK(has_finished);
+}
+
+TEST_CASE("a later deadline fires after an earlier one has gone")
+{
+    asio::io_context context(1);
+    const auto scenario = [&]() -> awaitable<void> {
+        co_await bw::timeout{context, 10ms}(pause_for(0ms), bw::as_outcome);
+        const auto result = co_await bw::timeout{context, 100ms}(pause_for(20s), bw::as_outcome);
+        CHECK(result.error() == bw::errc::timed_out);
+    };
+    const auto took = run_timed(context, scenario());
+    CHECK((took >= 100ms && took < 10s));
+}
+
+TEST_CASE("a value from a call that blocked its thread past the deadline is late")
+{
+    asio::io_context context(1);
+    const bw::circuit_breaker breaker{context, {.trip = bw::consecutive_failures{1}}};
+    const auto blocks = []() -> awaitable<void> {
+        std::this_thread::sleep_for(101ms);
+        co_return;
+    };
+    run_timed(context, breaker(bw::timeout{context, 100ms}(blocks)));
+    CHECK(breaker.state() == bw::circuit_state::open);
+}
+
+TEST_CASE("a thread pool joins when the last call has ended")
+{
+    const auto began = bw::clock_type::now();
+    asio::thread_pool pool(2);
+    const bw::timeout limit{pool, 1h};
+    asio::co_spawn(pool, limit(pause_for(1ms)), must_not_throw);
+    asio::co_spawn(asio::make_strand(pool), limit(pause_for(1ms)), must_not_throw);
+    pool.join();
+    CHECK(bw::clock_type::now() - began < 10s);
+}
+
+TEST_SUITE_END();

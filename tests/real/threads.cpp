@@ -1,0 +1,270 @@
+// One pipeline shared by many threads. ThreadSanitizer is the main judge.
+
+#include "real_time.hpp"
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/thread_pool.hpp>
+
+#include <atomic>
+#include <deque>
+#include <latch>
+#include <thread>
+#include <vector>
+
+namespace {
+
+constexpr int thread_count = 4;
+constexpr int caller_count = 16;
+
+void run_on_threads(const std::vector<asio::io_context*>& contexts)
+{
+    std::vector<std::jthread> threads;
+    threads.reserve(contexts.size());
+    for (asio::io_context* context : contexts)
+        threads.emplace_back([context] { context->run(); });
+}
+
+void run_on_threads(asio::io_context& context)
+{
+    run_on_threads(std::vector(thread_count, &context));
+}
+
+/// Calls take about as long as their deadlines and waits, so that each races with the others.
+class stress {
+public:
+    explicit stress(const asio::any_io_executor& home)
+        : breaker_(home, {.trip = bw::consecutive_failures{4},
+                          .open_for = 300us,
+                          .trial_calls = 2,
+                          .trial_lease = 2ms,
+                          .wait_for_verdict = true}),
+          seats_(home, {.max_concurrent = permits, .max_queued = 8, .max_wait = 500us}),
+          guarded_(bw::pipeline_builder{home}
+                       .fallback([] { return spare(); })
+                       .timeout(20ms)
+                       .retry({.max_attempts = 2, .backoff = bw::exponential_backoff{.initial = 200us}})
+                       .circuit_breaker(breaker_)
+                       .bulkhead(seats_)
+                       .timeout(500us)
+                       .build()),
+          unlimited_(bw::pipeline_builder{home}.circuit_breaker(breaker_).bulkhead(seats_).build())
+    {
+        breaker_.on_state_change([this](const bw::state_change& change) {
+            CHECK(change.from == heard_);
+            heard_ = change.to;
+        });
+    }
+
+    void start(const asio::any_io_executor& executor)
+    {
+        asio::co_spawn(executor, make_calls(), must_not_throw);
+    }
+
+    void check() const
+    {
+        CHECK(ended_ == caller_count * calls_each);
+        CHECK(values_given_ > 0);
+        CHECK(values_given_ == values_taken_);
+        CHECK(seats_.running() == 0);
+        CHECK(seats_.queued() == 0);
+    }
+
+private:
+    static constexpr int permits = 6;
+    static constexpr int calls_each = 150;
+
+    static awaitable<int> spare()
+    {
+        co_await pause_for(50us);
+        co_return 0;
+    }
+
+    awaitable<int> serve()
+    {
+        const int turn = turns_++;
+        if (++running_ > permits)
+            FAIL_CHECK("more calls than permits");
+        const std::shared_ptr<void> until_end(nullptr, [this](void*) { --running_; });
+        if (turn % 5 != 0)
+            co_await pause_for(300us + (turn % 9 * 50us));
+        if (turn % 7 == 0)
+            throw std::runtime_error("the service failed");
+        ++values_given_;
+        co_return 1;
+    }
+
+    awaitable<void> make_calls()
+    {
+        const auto call = [this] { return serve(); };
+        const auto take = [this](const bw::outcome<int>& result) {
+            values_taken_ += result ? result.value() : 0;
+        };
+        for (int i = 0; i < calls_each; ++i, ++ended_) {
+            if (i % 4 == 0) {
+                const auto both = co_await bw::gather(guarded_(call), unlimited_(call));
+                take(std::get<0>(both));
+                take(std::get<1>(both));
+            } else if (i % 4 == 1) {
+                take(co_await unlimited_(call, bw::as_outcome));
+            } else {
+                take(co_await guarded_(call, bw::as_outcome));
+            }
+        }
+    }
+
+    bw::circuit_breaker breaker_;
+    bw::bulkhead seats_;
+    bw::pipeline<int> guarded_;
+    bw::pipeline<> unlimited_;
+    bw::circuit_state heard_ = bw::circuit_state::closed;
+    std::atomic<int> turns_ = 0;
+    std::atomic<int> running_ = 0;
+    std::atomic<int> ended_ = 0;
+    std::atomic<int> values_given_ = 0;
+    std::atomic<int> values_taken_ = 0;
+};
+
+awaitable<void> throws()
+{
+    co_await asio::this_coro::executor;
+    throw std::runtime_error("down");
+}
+
+} // namespace
+
+TEST_SUITE_BEGIN("threads");
+
+TEST_CASE("a shared pipeline on a context with four threads")
+{
+    for (const bool with_strands : {true, false}) {
+        asio::io_context context;
+        stress load(context.get_executor());
+        for (int i = 0; i < caller_count; ++i)
+            load.start(with_strands ? asio::any_io_executor(asio::make_strand(context))
+                                    : context.get_executor());
+        run_on_threads(context);
+        load.check();
+    }
+}
+
+TEST_CASE("a shared pipeline on a thread pool")
+{
+    asio::thread_pool pool(thread_count);
+    stress load(pool.get_executor());
+    for (int i = 0; i < caller_count; ++i)
+        load.start(i % 2 == 0 ? asio::any_io_executor(asio::make_strand(pool)) : pool.get_executor());
+    pool.join();
+    load.check();
+}
+
+TEST_CASE("a shared pipeline on one context for each thread")
+{
+    asio::io_context home(1);
+    std::deque<asio::io_context> contexts;
+    std::vector<asio::io_context*> to_run;
+    to_run.reserve(thread_count);
+    for (int i = 0; i < thread_count; ++i)
+        to_run.push_back(&contexts.emplace_back(1));
+    stress load(home.get_executor());
+    for (int i = 0; i < caller_count; ++i)
+        load.start(to_run.at(static_cast<std::size_t>(i % thread_count))->get_executor());
+
+    auto work = asio::make_work_guard(home);
+    SUBCASE("with the breaker's context running") {}
+    SUBCASE("with the breaker's context stopping part of the way through")
+    {
+        asio::co_spawn(home, pause_for(20ms), [&](const std::exception_ptr&) { home.stop(); });
+    }
+    std::jthread home_thread([&] { home.run(); });
+    run_on_threads(to_run);
+    work.reset();
+    home_thread.join();
+    load.check();
+}
+
+TEST_CASE("a context with concurrency hint 1 is not believed once a second thread has run it")
+{
+    asio::io_context context(1);
+    const bw::timeout limit{context, 1h};
+    bool was_on_strand = false;
+    const auto look = [&]() -> awaitable<void> {
+        const asio::any_io_executor executor = co_await asio::this_coro::executor;
+        was_on_strand = executor != asio::any_io_executor(context.get_executor());
+    };
+    run_timed(context, limit(look));
+    CHECK(!was_on_strand);
+    std::jthread([&] { run_timed(context, limit(look)); }).join();
+    CHECK(was_on_strand);
+    run_timed(context, limit(look));
+    CHECK(was_on_strand);
+}
+
+TEST_CASE("a stampede from four threads gets exactly the trial slots")
+{
+    asio::io_context context;
+    const bw::circuit_breaker breaker{
+        context, {.trip = bw::consecutive_failures{1}, .open_for = 1ns, .trial_calls = 2}};
+    asio::co_spawn(context, breaker(throws), [](const std::exception_ptr& thrown) { CHECK(thrown); });
+    context.run();
+    context.restart();
+
+    std::atomic<int> trials = 0;
+    std::atomic<int> refused = 0;
+    const auto held = [&]() -> awaitable<void> {
+        ++trials;
+        for (int waits = 0; trials + refused < 50 && waits < 10'000; ++waits)
+            co_await pause_for(1ms);
+    };
+    for (int i = 0; i < 50; ++i)
+        asio::co_spawn(context, breaker(held),
+                       [&](const std::exception_ptr& thrown) { refused += thrown ? 1 : 0; });
+    run_on_threads(context);
+    CHECK(trials == 2);
+    CHECK(refused == 48);
+    CHECK(breaker.state() == bw::circuit_state::closed);
+}
+
+TEST_CASE("unsubscribing waits for a listener that is running")
+{
+    asio::io_context context;
+    const bw::circuit_breaker breaker{context, {.trip = bw::consecutive_failures{1}}};
+    std::latch has_begun(1);
+    bool has_ended = false;
+    const auto listening = breaker.on_state_change([&](const bw::state_change&) {
+        has_begun.count_down();
+        std::this_thread::sleep_for(20ms);
+        has_ended = true;
+    });
+    asio::co_spawn(context, breaker(throws), [](const std::exception_ptr& thrown) { CHECK(thrown); });
+    const std::jthread runner([&] { context.run(); });
+    has_begun.wait();
+    listening.unsubscribe();
+    CHECK(has_ended);
+}
+
+TEST_CASE("a context is destroyed while another thread hands permits to its waiters")
+{
+    asio::io_context home(1);
+    const bw::bulkhead seats{home, {.max_concurrent = 1, .max_queued = 99}};
+    std::atomic<bool> is_over = false;
+    const auto churn = [&]() -> awaitable<void> {
+        while (!is_over)
+            co_await seats(asio::post(asio::use_awaitable));
+    };
+    std::jthread churner([&] { run_timed(home, churn()); });
+    for (int round = 0; round < 200; ++round) {
+        asio::io_context doomed;
+        for (int i = 0; i < 8; ++i)
+            asio::co_spawn(asio::make_strand(doomed), seats(pause_for(0ms)), must_not_throw);
+        for (int steps = round % 30; steps > 0; --steps)
+            doomed.poll_one();
+    }
+    is_over = true;
+    churner.join();
+    CHECK(seats.running() == 0);
+    CHECK(seats.queued() == 0);
+}
+
+TEST_SUITE_END();

@@ -1,0 +1,126 @@
+#include "unruly_server.hpp"
+
+#include <boost/asio/read_until.hpp>
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+
+#include <memory>
+#include <string_view>
+
+namespace {
+
+using asio::use_awaitable;
+using asio::ip::tcp;
+using tls_stream = asio::ssl::stream<tcp::socket&>;
+
+/// Gives `server` a new self-signed certificate, and makes `client` insist on it.
+void certify(asio::ssl::context& server, asio::ssl::context& client)
+{
+    const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
+        EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free);
+    const std::unique_ptr<X509, decltype(&X509_free)> certificate(X509_new(), X509_free);
+    X509_gmtime_adj(X509_getm_notBefore(certificate.get()), -3600);
+    X509_gmtime_adj(X509_getm_notAfter(certificate.get()), 3600);
+    X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate.get()), "CN", MBSTRING_ASC,
+                               reinterpret_cast<const unsigned char*>("localhost"), -1, -1, 0);
+    X509_set_issuer_name(certificate.get(), X509_get_subject_name(certificate.get()));
+    X509_set_pubkey(certificate.get(), key.get());
+    REQUIRE(X509_sign(certificate.get(), key.get(), EVP_sha256()) > 0);
+    REQUIRE(SSL_CTX_use_cert_and_key(server.native_handle(), certificate.get(), key.get(), nullptr, 1) == 1);
+    REQUIRE(X509_STORE_add_cert(SSL_CTX_get_cert_store(client.native_handle()), certificate.get()) == 1);
+    client.set_verify_mode(asio::ssl::verify_peer);
+}
+
+template <class Stream>
+awaitable<std::size_t> send(Stream& stream, std::string_view text)
+{
+    return asio::async_write(stream, asio::buffer(text), use_awaitable);
+}
+
+template <class Stream>
+awaitable<void> await_hang_up(Stream& stream)
+{
+    for (std::array<char, 512> ignored{};;)
+        co_await stream.async_read_some(asio::buffer(ignored), use_awaitable);
+}
+
+template <class Stream>
+awaitable<void> misbehave(Stream& stream, conduct how)
+{
+    std::string request;
+    co_await asio::async_read_until(stream, asio::dynamic_buffer(request), "\r\n\r\n", use_awaitable);
+    if (how == conduct::answer) {
+        co_await send(stream, "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello");
+    } else if (how != conduct::never_answer) {
+        co_await send(stream, "HTTP/1.1 200 OK\r\nContent-Length: 5000\r\n\r\nhe");
+        for (int sent = 2; how == conduct::drip && sent < 5000; ++sent) {
+            co_await pause_for(5ms);
+            co_await send(stream, "l");
+        }
+        co_return;
+    }
+    co_await await_hang_up(stream);
+}
+
+template <class Stream>
+awaitable<std::string> exchange(Stream& stream)
+{
+    namespace http = boost::beast::http;
+    co_await send(stream, "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n");
+    boost::beast::flat_buffer buffer;
+    http::response<http::string_body> reply;
+    co_await http::async_read(stream, buffer, reply, use_awaitable);
+    co_return reply.body();
+}
+
+} // namespace
+
+unruly_server::unruly_server(asio::io_context& context, bool uses_tls, std::function<conduct(int)> choose)
+    : acceptor_(context, tcp::endpoint(asio::ip::address_v4::loopback(), 0)),
+      address_(acceptor_.local_endpoint()),
+      uses_tls_(uses_tls),
+      choose_(std::move(choose))
+{
+    certify(server_tls_, client_tls_);
+    asio::co_spawn(context, accept(), [](const std::exception_ptr& /*closed*/) {});
+}
+
+awaitable<void> unruly_server::accept()
+{
+    for (;;) {
+        tcp::socket peer = co_await acceptor_.async_accept(use_awaitable);
+        ++open_;
+        asio::co_spawn(acceptor_.get_executor(), serve(std::move(peer), choose_(++accepted_)),
+                       [this](const std::exception_ptr& /*hung_up*/) { --open_; });
+    }
+}
+
+awaitable<void> unruly_server::serve(tcp::socket peer, conduct how)
+{
+    // Closing sends a reset, which also leaves no port in TIME_WAIT.
+    peer.set_option(tcp::socket::linger(true, 0));
+    if (how == conduct::never_handshake) {
+        co_await await_hang_up(peer);
+    } else if (uses_tls_) {
+        tls_stream stream(peer, server_tls_);
+        co_await stream.async_handshake(tls_stream::server, use_awaitable);
+        co_await misbehave(stream, how);
+    } else {
+        co_await misbehave(peer, how);
+    }
+    peer.close();
+}
+
+awaitable<std::string> unruly_server::get()
+{
+    tcp::socket socket(co_await asio::this_coro::executor);
+    co_await socket.async_connect(address_, use_awaitable);
+    if (!uses_tls_)
+        co_return co_await exchange(socket);
+    tls_stream stream(socket, client_tls_);
+    co_await stream.async_handshake(tls_stream::client, use_awaitable);
+    co_return co_await exchange(stream);
+}

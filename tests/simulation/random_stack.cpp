@@ -1,0 +1,188 @@
+#include "random_stack.hpp"
+
+#include "breaker_model.hpp"
+
+#include <array>
+#include <memory>
+
+namespace simulation {
+namespace {
+
+/// Tells a function of each call that enters. What that returns is told how the call left, or null if it was
+/// destroyed.
+using on_exit = std::function<void(bw::call_context*)>;
+
+struct visit {
+    explicit visit(on_exit report) : tell(std::move(report)) {}
+    visit(const visit&) = delete;
+    visit& operator=(const visit&) = delete;
+    ~visit() { end(nullptr); }
+
+    void end(bw::call_context* call)
+    {
+        if (tell)
+            std::exchange(tell, nullptr)(call);
+    }
+
+    on_exit tell;
+};
+
+class spy final : public bw::stateful_stage<visit> {
+public:
+    explicit spy(std::function<on_exit()> on_entry) : stateful_stage("spy"), on_entry_(std::move(on_entry)) {}
+
+    bw::step enter(bw::call_context& call) override
+    {
+        emplace_local(call, on_entry_());
+        return bw::step::inward;
+    }
+
+    bw::step leave(bw::call_context& call) override
+    {
+        local(call)->end(&call);
+        return bw::step::outward;
+    }
+
+private:
+    std::function<on_exit()> on_entry_;
+};
+
+std::optional<bool> health_shown_by(const bw::call_context& call)
+{
+    if (call.is_blameless() || call.kind() == bw::ending::rejection ||
+        call.kind() == bw::ending::cancellation)
+        return std::nullopt;
+    return call.kind() == bw::ending::success && !call.is_late();
+}
+
+asio::awaitable<reply> spare_after(bw::duration delay)
+{
+    co_await bw::testing::sleep(delay);
+    co_return spare_value;
+}
+
+} // namespace
+
+random_stack::random_stack(const asio::any_io_executor& executor, const bw::testing::virtual_time& time,
+                           dice& chance, verdict& checks)
+    : executor_(executor), time_(time), chance_(chance), checks_(checks)
+{
+    constexpr std::array kinds{&random_stack::add_timeout, &random_stack::add_timeout,
+                               &random_stack::add_retry,   &random_stack::add_breaker,
+                               &random_stack::add_breaker, &random_stack::add_bulkhead,
+                               &random_stack::add_fallback};
+    for (int layers = chance.between(1, 3); layers > 0; --layers) {
+        builder stack(executor);
+        description_ += "[";
+        for (int policies = chance.between(1, 4); policies > 0; --policies)
+            (this->*kinds.at(static_cast<std::size_t>(chance.between(0, kinds.size() - 1))))(stack);
+        layers_.push_back({stack.build(), chance.one_in(4)});
+        description_ += layers_.back().gathers ? " ] gather " : " ] ";
+    }
+}
+
+void random_stack::run(const check_list& list)
+{
+    for (const auto& check : list)
+        check();
+}
+
+asio::awaitable<reply> random_stack::guard_from(std::size_t depth, service_call call) const
+{
+    const layer& here = layers_[depth];
+    if (depth + 1 == layers_.size())
+        return here.policies(call);
+    const auto inner = [this, depth, call, gathers = here.gathers] {
+        return gathers ? gathered(depth + 1, call) : guard_from(depth + 1, call);
+    };
+    return here.policies(inner);
+}
+
+asio::awaitable<reply> random_stack::gathered(std::size_t depth, service_call call) const
+{
+    auto all = bw::gather(guard_from(depth, call));
+    const auto outcomes = co_await std::move(all);
+    const bw::outcome<reply>& only = std::get<0>(outcomes);
+    co_return only ? only.value() : reply(only.error());
+}
+
+void random_stack::add_timeout(builder& stack)
+{
+    description_ += " timeout";
+    const bw::duration limit = chance_.ticks(1, 8);
+    const auto type =
+        chance_.one_in(4) ? asio::cancellation_type::partial : asio::cancellation_type::terminal;
+    stack.timeout(limit, {.cancellation = type, .grace = chance_.ticks(1, 3)});
+}
+
+void random_stack::add_retry(builder& stack)
+{
+    description_ += " retry";
+    stack.retry(
+        {.max_attempts = chance_.between(2, 4), .backoff = bw::constant_backoff{chance_.ticks(0, 3)}});
+}
+
+void random_stack::add_breaker(builder& stack)
+{
+    description_ += " breaker";
+    const breaker_model::settings chosen{chance_.between(1, 3), chance_.ticks(1, 6), chance_.between(1, 3),
+                                         chance_.ticks(2, 9)};
+    const bw::circuit_breaker breaker{executor_,
+                                      {.trip = bw::consecutive_failures{chosen.failures},
+                                       .open_for = chosen.open_for,
+                                       .trial_calls = chosen.trials,
+                                       .trial_lease = chosen.lease,
+                                       .wait_for_verdict = chance_.one_in(2),
+                                       .max_waiting = chance_.between(1, 4)}};
+    const auto model = std::make_shared<breaker_model>(chosen);
+    stack.circuit_breaker(breaker).add(std::make_shared<spy>([this, model]() -> on_exit {
+        return [this, model, admitted = model->admit(time_.now(), checks_)](const bw::call_context* call) {
+            if (call)
+                model->finish(admitted, health_shown_by(*call), time_.now());
+            else
+                model->abandon(admitted);
+        };
+    }));
+    at_rest_.emplace_back([this, breaker, model] {
+        checks_.require(breaker.state() == model->state(time_.now()), "the breaker agrees with the model");
+    });
+    when_recovered_.emplace_back([this, breaker] {
+        checks_.require(breaker.state() == bw::circuit_state::closed, "every trial slot comes back");
+    });
+    longest_refusal_ = std::max(longest_refusal_, chosen.open_for);
+}
+
+void random_stack::add_bulkhead(builder& stack)
+{
+    description_ += " bulkhead";
+    const int permits = chance_.between(1, 3);
+    const int places = chance_.between(0, 4);
+    const bw::duration max_wait = chance_.one_in(2) ? chance_.ticks(1, 4) : bw::forever;
+    const bw::bulkhead seats{executor_,
+                             {.max_concurrent = permits, .max_queued = places, .max_wait = max_wait}};
+    const auto inside = std::make_shared<int>(0);
+    stack.bulkhead(seats).add(std::make_shared<spy>([this, inside, permits]() -> on_exit {
+        checks_.require(++*inside <= permits, "no more calls than permits");
+        return [inside](const bw::call_context* /*any*/) { --*inside; };
+    }));
+    at_rest_.emplace_back([=, this] {
+        checks_.require(seats.running() == *inside, "a permit is held exactly while its call runs");
+        checks_.require(seats.queued() <= places, "the queue is bounded");
+        checks_.require(seats.queued() == 0 || *inside == permits, "nobody waits while a permit is free");
+    });
+    when_idle_.emplace_back(
+        [this, seats] { checks_.require(seats.running() + seats.queued() == 0, "every permit comes back"); });
+}
+
+void random_stack::add_fallback(builder& stack)
+{
+    description_ += " fallback";
+    const bw::fallback_options unless_thrown{
+        .when = [](const bw::failure& failure) { return !failure.exception; }};
+    if (chance_.one_in(2))
+        stack = stack.fallback(reply(spare_value), unless_thrown);
+    else
+        stack = stack.fallback([delay = chance_.ticks(0, 2)] { return spare_after(delay); }, unless_thrown);
+}
+
+} // namespace simulation
