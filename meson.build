@@ -27,7 +27,7 @@ elif boost.version().version_compare('<1.81')
   )
 endif
 
-# In a unity build GCC takes every file for a header, and warns of each local lambda in a coroutine.
+# For our own coroutines, as in detail/driver.hpp.
 if get_option('unity') != 'off'
   add_project_arguments(cpp.get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
 endif

@@ -64,6 +64,7 @@ foreach suite : real_suites
   test(suite, real, args: ['--test-suite=' + suite], suite: 'real', timeout: 300)
 endforeach
 
+subdir('redis')
 subdir('misuse')
 
 test(

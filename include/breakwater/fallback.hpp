@@ -104,11 +104,12 @@ private:
     template <class Source>
     static std::shared_ptr<stage> make_stage(Source source, fallback_options options)
     {
+        constexpr bool is_valid = fallback_source<Source, T>;
         static_assert(
-            fallback_source<Source, T>,
+            is_valid,
             "breakwater: a fallback must be a copyable value of the call's result type, or a function or "
             "coroutine that gives one and takes nothing or a const breakwater::failure&");
-        if constexpr (fallback_source<Source, T>)
+        if constexpr (is_valid)
             return std::make_shared<detail::fallback_stage<T, Source>>(std::move(source), std::move(options));
         else
             return nullptr;

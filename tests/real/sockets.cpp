@@ -103,10 +103,9 @@ TEST_CASE("10,000 timeouts leave no descriptor or memory behind")
         asio::any_io_executor executor = context.get_executor();
         if (number % 2 == 0)
             executor = asio::make_strand(context);
-        const auto one = [&](unruly_server& server) -> awaitable<void> { return limit(server.get()); };
         ++running;
-        asio::co_spawn(executor, one(number % 5 == 0 ? secure : plain),
-                       [&](const std::exception_ptr& thrown) {
+        asio::co_spawn(executor, limit((number % 5 == 0 ? secure : plain).get()),
+                       [&](const std::exception_ptr& thrown, const std::string&) {
                            --running;
                            CHECK_THROWS_WITH(std::rethrow_exception(thrown), doctest::Contains("timed out"));
                            ++timeouts;

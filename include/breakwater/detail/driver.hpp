@@ -9,6 +9,12 @@
 #include <type_traits>
 #include <utility>
 
+// In a unity build GCC takes every file for a header, and warns of each local lambda that a frame holds.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+#endif
+
 namespace breakwater::detail {
 
 template <bool AsOutcome, class T>
@@ -58,3 +64,7 @@ asio::awaitable<delivered<AsOutcome, T>, Executor> drive(shared_plan stages, Cal
 }
 
 } // namespace breakwater::detail
+
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
