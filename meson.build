@@ -27,14 +27,13 @@ elif boost.version().version_compare('<1.81')
   )
 endif
 
-# For our own coroutines, as in detail/driver.hpp.
-if get_option('unity') != 'off'
-  add_project_arguments(cpp.get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
-endif
+# In a unity build GCC takes every file for a header, and warns of each local type that a coroutine holds.
+add_project_arguments(cpp.get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
 
 subdir('lib')
 
 examples_wanted = get_option('examples').disable_auto_if(meson.is_subproject())
+bench_wanted = get_option('bench').disable_auto_if(meson.is_subproject())
 tests_wanted = get_option('tests').disable_auto_if(meson.is_subproject())
 
 if examples_wanted.allowed()
@@ -42,4 +41,7 @@ if examples_wanted.allowed()
 endif
 if tests_wanted.allowed()
   subdir('tests')
+endif
+if bench_wanted.allowed()
+  subdir('bench')
 endif

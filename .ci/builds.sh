@@ -8,7 +8,7 @@ skipped=0
 configure() {
     local name=$1 environment=()
     # Unity builds parse Asio once for each target instead of once for each file.
-    local options=(-Dwerror=true -Doptimization=0 -Ddebug=false -Dunity=on -Dunity_size=16 -Dbench=disabled)
+    local options=(-Dwerror=true -Doptimization=0 -Ddebug=false -Dunity=on -Dunity_size=13 -Dbench=disabled)
     # Frames that Asio recycles would hide a use after free.
     local no_recycling=-DBOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING
     # Asked for by name, so that a missing package is an error and not a silent gap.

@@ -15,7 +15,7 @@ asio::awaitable<void> run_branches(walk& whole, std::span<gather_branch* const> 
         group.start(*each->call);
     while (group.running() != 0)
         co_await group.next();
-    group.account_for_waits();
+    group.report_to_parent();
 }
 
 } // namespace
@@ -24,7 +24,8 @@ asio::awaitable<void> run_side_by_side(caller from, std::span<gather_branch* con
 {
     if (branches.empty())
         co_return;
-    const walk::handle whole = walk::begin(*empty_plan(), *branches.front()->work, from);
+    const plan no_stages;
+    const walk::handle whole = walk::begin(no_stages, *branches.front()->work, from, nullptr);
     whole->heed_caller();
     co_await whole->in_scope(run_branches(*whole, branches), true);
     whole->finish();

@@ -11,7 +11,7 @@
 
 namespace breakwater::detail {
 
-/// Listeners that may throw, subscribe and unsubscribe while they are being called.
+/// Listeners that may throw, subscribe and unsubscribe while they are being called. Copies share them.
 template <class Event>
 class listener_list {
 public:
@@ -27,6 +27,12 @@ public:
         }
         return subscription(
             [list = std::weak_ptr(state_), entry = std::weak_ptr(added)] { remove(list, entry); });
+    }
+
+    bool empty() const
+    {
+        const std::lock_guard lock(state_->mutex);
+        return state_->listeners.empty();
     }
 
     void notify(const Event& event) const

@@ -8,7 +8,7 @@
 namespace breakwater::detail {
 namespace {
 
-std::string to_text(double value)
+std::string shortest(double value)
 {
     std::array<char, 32> text{};
     return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
@@ -44,7 +44,7 @@ double option_check::in_range(std::string_view option, double value, double low,
 {
     const bool valid = value >= low && value <= high; // false for NaN
     if (!valid)
-        refuse(option, to_text(value), "from " + to_text(low) + " to " + to_text(high));
+        refuse(option, shortest(value), "from " + shortest(low) + " to " + shortest(high));
     return value;
 }
 

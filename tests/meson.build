@@ -8,18 +8,30 @@ test_main = static_library('test_main', 'support/main.cpp', dependencies: doctes
 
 # Virtual-time suites. Each runs on every kind of executor, and so over both ways into a cancellation scope.
 suites = [
+  'abandon',
   'backoff',
   'blame',
+  'breaker_control',
   'bulkhead',
+  'cache',
+  'call_options',
+  'chaos',
   'circuit_breaker',
+  'describe',
   'executors',
   'fallback',
   'gather',
+  'hedge',
+  'http',
+  'keyed',
   'lifetime',
   'pipeline',
+  'rate_limiter',
+  'registry',
   'results',
   'retry',
   'timeout',
+  'trip_rules',
 ]
 unit_sources = ['support/service.cpp', 'support/world.cpp']
 foreach suite : suites
@@ -63,6 +75,11 @@ real = executable('real_tests', real_sources, dependencies: real_deps, link_with
 foreach suite : real_suites
   test(suite, real, args: ['--test-suite=' + suite], suite: 'real', timeout: 300)
 endforeach
+
+# Counts calls into the C library, which a sanitizer replaces.
+if not sanitized and get_option('asio_internals') and boost.version().version_compare('<1.92') and host_machine.system() == 'linux'
+  test('costs', executable('cost_tests', 'real/costs.cpp', dependencies: test_deps, link_with: test_main), suite: 'real')
+endif
 
 subdir('redis')
 subdir('misuse')

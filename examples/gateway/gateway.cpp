@@ -22,9 +22,9 @@ std::string product_id(const request& question)
     return std::ranges::all_of(id, [](char each) { return each >= '0' && each <= '9'; }) ? id : "";
 }
 
-asio::awaitable<response> ask(const upstream& service, const std::string& id)
+asio::awaitable<response> ask(const upstream& service, const request& question, const std::string& id)
 {
-    return service.guard([&] { return service.get("/" + id); });
+    return service.guard([&] { return service.get("/" + id); }, bw::http::options_for(question));
 }
 
 } // namespace
@@ -33,7 +33,6 @@ bw::pipeline<response> protect(const asio::any_io_executor& executor, const std:
                                const bw::circuit_breaker& breaker, const std::string& spare)
 {
     return bw::pipeline_builder{executor, name}
-        .fail_if<response>([](const response& reply) { return reply.result_int() >= 500; })
         .fallback(json_response(degraded, spare))
         .timeout(400ms)
         .retry({.max_attempts = 2, .backoff = bw::exponential_backoff{.initial = 20ms}})
@@ -49,7 +48,8 @@ asio::awaitable<response> gateway::answer(request question) const
     if (id.empty())
         co_return json_response(http::status::not_found, R"({"error":"try /product/1"})");
 
-    const auto parts = co_await bw::gather(ask(price, id), ask(stock, id), ask(reviews, id));
+    const auto parts =
+        co_await bw::gather(ask(price, question, id), ask(stock, question, id), ask(reviews, question, id));
 
     const auto& [its_price, its_stock, its_reviews] = parts;
     auto status = http::status::ok;

@@ -3,6 +3,7 @@
 #include "http_io.hpp"
 
 #include <breakwater/breakwater.hpp>
+#include <breakwater/http.hpp>
 
 #include <functional>
 #include <string>

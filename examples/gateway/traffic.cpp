@@ -1,5 +1,6 @@
 #include "traffic.hpp"
 
+#include <breakwater/http.hpp>
 #include <breakwater/timeout.hpp>
 
 #include <boost/asio/co_spawn.hpp>

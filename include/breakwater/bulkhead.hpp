@@ -3,9 +3,20 @@
 #include <breakwater/policy.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace breakwater {
+
+/// Finds a service's capacity from its latency, and keeps the limit a little above it.
+struct adaptive_limit {
+    /// The least that the limit may be, and where it starts. `max_concurrent` is the most. Default: 1 and 16.
+    count min = 1;
+    count initial = 16;
+
+    /// How many times its unloaded latency the service may show before the limit is cut. Default: 1.5.
+    double tolerance = 1.5;
+};
 
 struct bulkhead_options {
     /// How many calls may run at once. Default: 64.
@@ -19,10 +30,14 @@ struct bulkhead_options {
 
     /// What its rejections give as their policy. Default: "bulkhead".
     std::string_view name = "bulkhead";
+
+    /// If set, the limit moves. Default: it is fixed.
+    std::optional<adaptive_limit> adaptive = {};
 };
 
 /// Limits how many calls run at once, and refuses the rest with `errc::bulkhead_full`.
-/// A permit is held until the call has really ended. A cancelled call leaves the queue at once.
+/// A permit is held until the call has really ended. A cancelled call leaves the queue at once, and a call
+/// does not join it if, at the recent pace, it would miss a deadline.
 class bulkhead : public policy<any_result, repeats::no> {
 public:
     explicit bulkhead(const executor_arg& executor, const bulkhead_options& options = {});
@@ -33,8 +48,11 @@ public:
     /// How many calls wait for one.
     std::int64_t queued() const noexcept;
 
-    /// Changes `max_concurrent` without blocking. Calls that run already go on.
-    void resize(count max_concurrent) const;
+    /// How many permits there are now.
+    std::int64_t limit() const noexcept;
+
+    /// Changes every option but the name, without blocking. Calls that run or wait already go on.
+    void update(const bulkhead_options& options) const;
 };
 
 } // namespace breakwater

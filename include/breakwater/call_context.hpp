@@ -2,8 +2,10 @@
 
 #include <breakwater/detail/ending_record.hpp>
 #include <breakwater/detail/job.hpp>
+#include <breakwater/detail/kept_options.hpp>
 #include <breakwater/detail/local_stack.hpp>
 #include <breakwater/detail/plan.hpp>
+#include <breakwater/event.hpp>
 #include <breakwater/failure.hpp>
 #include <breakwater/options.hpp>
 #include <breakwater/result_traits.hpp>
@@ -58,6 +60,12 @@ public:
     /// Whether the caller has given up or `deadline()` has passed, so that nothing new may start.
     bool is_interrupted() { return is_cancelled() || (limit_ && now() >= deadline()); }
 
+    /// The call's options. It is not repeatable if a guarded call around it, or one that ran inside it, is
+    /// not.
+    bool is_repeatable() const noexcept { return is_repeatable_; }
+    std::int64_t cost() const noexcept { return options_ ? options_->cost : 1; }
+    std::string_view key() const noexcept { return options_ ? options_->key : std::string_view(); }
+
     /// On the way out: how the call has ended so far.
     ending kind() const noexcept { return ending_.kind(); }
 
@@ -67,7 +75,10 @@ public:
     /// For a late success: whether the time went on our own waits, so that the service is not to blame.
     bool is_blameless() const noexcept { return ending_.is_blameless(); }
 
-    /// For any other ending: the detail.
+    /// Whether it was running, not waiting, when its per-call deadline passed.
+    bool missed_deadline() const noexcept { return ending_.missed_deadline(); }
+
+    /// For any ending but success: the detail.
     const breakwater::failure& failure();
 
     /// Whether `when` is empty or accepts `failure()`.
@@ -86,6 +97,7 @@ public:
     void set_result(T value)
     {
         auto& result = job_as<T>().result;
+        ending_.begin_attempt();
         conclude(result.emplace(std::move(value)));
     }
 
@@ -95,14 +107,32 @@ public:
     /// Ends the call as a rejection by this stage. `retry_at` is when it is worth trying again.
     [[nodiscard]] step reject(error_code code, time_point retry_at = never);
 
+    /// Ends the call as a failure, as if the service had given `code`, or as another call failed.
+    [[nodiscard]] step fail(error_code code);
+    [[nodiscard]] step fail(const breakwater::failure& shared);
+
+    /// Ends the call with a `std::logic_error` that no policy acts on, because the program is at fault.
+    [[nodiscard]] step abort(const char* why);
+
+    /// Tells the pipeline's registry, if it has one, what this stage did.
+    void report(event_kind kind, const error_code& code = {}, duration delay = {})
+    {
+        if (observer_) [[unlikely]]
+            report_as(current_stage_name(), kind, code, delay);
+    }
+
     /// Prepares the wait that returning `step::wait` begins. It lasts until `until`, or until the waker is
     /// used.
     waker suspend(time_point until = never);
+
+    /// Waits until `until`, with the time counted as the service's and not as ours.
+    [[nodiscard]] step stall(time_point until);
 
     /// Runs `task` under the deadlines around this stage, then goes outward. If it throws, the call fails.
     [[nodiscard]] step run(asio::awaitable<void> task)
     {
         task_.emplace(std::move(task));
+        task_forks_ = false;
         return step::run;
     }
 
@@ -130,7 +160,9 @@ protected:
     void conclude_with_error(call_error raised, const breakwater::failure* thrown);
     detail::circumstances circumstances_at(time_point moment) const noexcept;
     detail::runtime& runtime();
-    stage& current_stage() const noexcept { return *plan_->stages[depth_ - 1]; }
+    void report_as(std::string_view policy, event_kind kind, const error_code& code, duration delay = {});
+    void report_if_timed_out();
+    stage& current_stage() const noexcept { return *plan_->route[depth_ - 1].where; }
 
     bool is_cancelled() const noexcept
     {
@@ -144,11 +176,19 @@ protected:
     const asio::any_io_executor* executor_ = nullptr;
     detail::runtime* runtime_ = nullptr;
     call_context* parent_ = nullptr; // the guarded call that this one runs inside
-    time_limit* limit_ = nullptr;    // the innermost; the chain goes on through the parent's
-    std::size_t depth_ = 0;          // how many stages the call is inside
+    call_context* trunk_ = this;     // the call that this is a branch of, at any remove, or itself
+    const detail::kept_options* options_ = nullptr;
+    detail::observer* observer_ = nullptr;
+    std::int64_t attempts_ = 0;   // kept in the trunk
+    time_limit* limit_ = nullptr; // the innermost; the chain goes on through the parent's
+    std::size_t depth_ = 0;       // how many stages the call is inside
     time_point now_ = unread;
     duration waited_{}; // in our queues and backoff, counted on from the parent's figure
     std::atomic<bool> gave_up_ = false;
+    bool is_marked_once_ = false; // by its options or an outer call's
+    bool is_repeatable_ = true;   // not marked, and nothing marked has run inside it
+    bool is_stalled_ = false;
+    bool task_forks_ = false;
     detail::local_stack locals_;
     std::shared_ptr<detail::waiter> waiter_;
     std::optional<asio::awaitable<void>> task_;
@@ -178,6 +218,7 @@ private:
 
     void require_result_type(const std::type_info& type) const;
     void conclude_with_value();
+    std::string_view current_stage_name() const noexcept;
     time_point read_clock();
 };
 

@@ -15,10 +15,21 @@ namespace breakwater {
 class circuit_breaker : public policy<any_result, repeats::no> {
 public:
     /// Its strand is made over `executor`, whose context must keep running for trials to be granted.
-    explicit circuit_breaker(const executor_arg& executor, circuit_breaker_options options = {});
+    explicit circuit_breaker(const executor_arg& executor, const circuit_breaker_options& options = {});
 
     /// The state that a call made now would meet.
     circuit_state state() const;
+
+    /// Refuses every call, even if it only observes, or admits every call and counts none, until `reset`.
+    void force_open() const;
+    void force_closed() const;
+
+    /// Closes it, forgets what it has counted, and lifts a forced state.
+    void reset() const;
+
+    /// Changes every option but the name. The state stays, and so do the counts of windows of the same size.
+    /// An open period or lease that has begun keeps its length.
+    void update(const circuit_breaker_options& options) const;
 
     /// Calls `listener` on the strand for each change of state, in order. What it throws is ignored.
     subscription on_state_change(std::function<void(const state_change&)> listener) const;

@@ -3,19 +3,25 @@
 #include <breakwater/failure.hpp>
 #include <breakwater/options.hpp>
 #include <breakwater/time.hpp>
+#include <breakwater/trip_rule.hpp>
 
+#include <optional>
 #include <string_view>
 
 namespace breakwater {
 
-/// Trips after this many failures with no success between them.
-struct consecutive_failures {
-    count failures = 5;
+/// Lengthens the open period each time a trial fails.
+struct open_growth {
+    double multiplier = 2;
+    time_span max = std::chrono::minutes(5);
+
+    /// The share of a period that chance may take off it, so that instances do not all try at once.
+    double jitter = 0.2;
 };
 
 struct circuit_breaker_options {
     /// What opens it. Default: 5 consecutive failures.
-    consecutive_failures trip = {};
+    trip_rule trip = {};
 
     /// How long it then refuses every call. Default: 10 s.
     time_span open_for = std::chrono::seconds(10);
@@ -40,6 +46,19 @@ struct circuit_breaker_options {
 
     /// What its rejections give as their policy. Default: "circuit_breaker".
     std::string_view name = "circuit_breaker";
+
+    /// Default: the open period does not grow.
+    std::optional<open_growth> growth = {};
+
+    /// For how long after it recovers it admits only a share of calls, rising from a tenth. Default: not at
+    /// all.
+    time_span ramp_up = duration::zero();
+
+    /// Whether it lets through the calls that it would refuse, and only reports them. Default: no.
+    bool observe_only = false;
+
+    /// Whether a call that is running when its per-call deadline passes has failed. Default: it is ignored.
+    bool count_missed_deadlines = false;
 };
 
 } // namespace breakwater

@@ -12,18 +12,29 @@ enum class circuit_state {
     half_open, ///< A few trial calls pass.
 };
 
-/// "closed", "open" or "half-open".
-constexpr std::string_view to_string(circuit_state state) noexcept
-{
-    if (state == circuit_state::half_open)
-        return "half-open";
-    return state == circuit_state::open ? "open" : "closed";
-}
+enum class change_reason {
+    consecutive_failures,
+    failure_rate,
+    slow_call_rate,
+    open_period_over,
+    trial_failed,
+    trial_lease_expired,
+    trials_succeeded,
+    forced,
+    reset,
+};
 
 struct state_change {
     circuit_state from;
     circuit_state to;
     time_point at;
+    change_reason reason;
 };
+
+/// "closed", "open" or "half-open".
+std::string_view to_string(circuit_state state) noexcept;
+
+/// A few words, such as "a trial failed".
+std::string_view to_string(change_reason reason) noexcept;
 
 } // namespace breakwater

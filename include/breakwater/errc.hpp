@@ -2,6 +2,7 @@
 
 #include <boost/system/error_code.hpp>
 
+#include <string>
 #include <type_traits>
 
 namespace breakwater {
@@ -16,10 +17,31 @@ enum class errc {
     rate_limited,     ///< A rate limiter had no token, or none in time.
     exception,        ///< The call threw something other than `boost::system::system_error`.
     bad_result,       ///< The call returned a value that counts as a failure and has no code of its own.
+    too_many_keys,    ///< A keyed policy had no room for a new key.
 };
 
+namespace detail {
+
+// Declared here so that making a code calls nothing.
+class errc_category final : public boost::system::error_category {
+public:
+    constexpr errc_category() noexcept : error_category(0xb7ea'4a7e'91c3'5d02) {}
+
+    using error_category::message;
+    const char* name() const noexcept override { return "breakwater"; }
+    std::string message(int value) const override;
+    boost::system::error_condition default_error_condition(int value) const noexcept override;
+};
+
+inline constinit const errc_category the_errc_category;
+
+} // namespace detail
+
 /// The category of `errc`.
-const boost::system::error_category& error_category() noexcept;
+inline const boost::system::error_category& error_category() noexcept
+{
+    return detail::the_errc_category;
+}
 
 inline error_code make_error_code(errc value) noexcept
 {

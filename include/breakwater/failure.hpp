@@ -64,6 +64,7 @@ struct failure {
     std::optional<duration> retry_after; ///< How long until it is worth trying again, where that is known.
     call_error cause;                    ///< The last real error before a rejection or timeout.
     value_view value;                    ///< The value that counted as a failure. Do not keep it.
+    bool missed_deadline = false;        ///< It was running, not waiting, when its per-call deadline passed.
 };
 
 /// Narrows the failures that a policy acts on. If it throws, the call fails with that exception.

@@ -36,11 +36,17 @@ struct fallback_result<Source>
 template <class Source>
 using fallback_result_t = typename fallback_result<std::decay_t<Source>>::type;
 
+enum class fallback_form { value, function, coroutine };
+
+void bound_fallback(call_bounds& bounds, fallback_form form, bool is_narrowed);
+
 template <class T, class Source>
 class fallback_stage final : public stage {
 public:
     fallback_stage(Source source, fallback_options options)
-        : stage("fallback"), source_(std::move(source)), when_(std::move(options.when))
+        : stage("fallback", {.enter = false, .leave_on_success = false}),
+          source_(std::move(source)),
+          when_(std::move(options.when))
     {
     }
 
@@ -50,6 +56,7 @@ public:
         if (!applies || call.is_interrupted() || !call.matches(when_))
             return step::outward;
 
+        call.report(event_kind::fallback, call.failure().code);
         if constexpr (fallback_coroutine<Source>) {
             return call.run(recover(call, call.failure()));
         } else {
@@ -65,7 +72,15 @@ public:
         }
     }
 
+    void describe(stage_info& info) const override { info.kind = "fallback"; }
+
+    void bound(call_bounds& bounds) const override { bound_fallback(bounds, form, static_cast<bool>(when_)); }
+
 private:
+    static constexpr fallback_form form = fallback_coroutine<Source>  ? fallback_form::coroutine
+                                          : fallback_function<Source> ? fallback_form::function
+                                                                      : fallback_form::value;
+
     asio::awaitable<void> recover(call_context& call, const failure& replaced)
     {
         if constexpr (std::is_void_v<T>) {

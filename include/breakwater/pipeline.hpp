@@ -13,24 +13,30 @@ template <class Result = any_result>
 class pipeline : public policy<Result, repeats::yes> {
 public:
     /// A pipeline with no policies.
-    pipeline() : pipeline(detail::empty_plan()) {}
+    pipeline() : pipeline(detail::source_of(detail::plan())) {}
 
     /// A pipeline for any type serves for one.
     template <std::same_as<any_result> Any>
         requires(!std::same_as<Result, any_result>)
-    pipeline(const pipeline<Any>& other) : pipeline(other.plan())
+    pipeline(const pipeline<Any>& other)
+        : pipeline(detail::source_of(*detail::current_plan(*detail::source_of(other))))
     {
     }
 
-    const std::string& name() const noexcept { return this->plan()->name; }
+    const std::string& name() const noexcept { return detail::name_of(*detail::source_of(*this)); }
+
+    /// From now on, this pipeline and its copies use the policies of `next`. Calls in flight are not
+    /// disturbed, and a policy that the two share keeps its state. The name and the registry stay.
+    void replace(const pipeline& next) const
+    {
+        detail::replace_plan(*detail::source_of(*this), *detail::current_plan(*detail::source_of(next)));
+    }
 
 private:
     template <class>
-    friend class pipeline;
-    template <class>
     friend class pipeline_builder;
 
-    explicit pipeline(detail::shared_plan plan) : policy<Result, repeats::yes>(std::move(plan)) {}
+    explicit pipeline(detail::shared_source source) : policy<Result, repeats::yes>(std::move(source)) {}
 };
 
 } // namespace breakwater

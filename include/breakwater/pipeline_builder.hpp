@@ -1,9 +1,14 @@
 #pragma once
 
 #include <breakwater/bulkhead.hpp>
+#include <breakwater/cache.hpp>
+#include <breakwater/chaos.hpp>
 #include <breakwater/circuit_breaker.hpp>
+#include <breakwater/detail/plan_builder.hpp>
 #include <breakwater/fallback.hpp>
+#include <breakwater/hedge.hpp>
 #include <breakwater/pipeline.hpp>
+#include <breakwater/rate_limiter.hpp>
 #include <breakwater/retry.hpp>
 #include <breakwater/timeout.hpp>
 
@@ -29,35 +34,34 @@ using first_fixed = std::conditional_t<std::same_as<First, any_result>, Second, 
 template <class Result = any_result>
 class pipeline_builder {
 public:
-    explicit pipeline_builder(executor_arg executor, std::string_view name = {})
-        : executor_(std::move(executor))
+    explicit pipeline_builder(const executor_arg& executor, std::string_view name = {})
+        : parts_(executor, name)
     {
-        plan_.name = name;
     }
 
     pipeline_builder& timeout(const breakwater::timeout& shared) { return add(shared); }
     pipeline_builder& timeout(time_span limit, const timeout_options& options = {})
     {
-        return add(breakwater::timeout(executor_, limit, options));
+        return make(limit, options);
     }
 
     pipeline_builder& retry(const breakwater::retry& shared) { return add(shared); }
-    pipeline_builder& retry(retry_options options = {})
-    {
-        return add(breakwater::retry(executor_, std::move(options)));
-    }
+    pipeline_builder& retry(const retry_options& options = {}) { return make(options); }
 
     pipeline_builder& circuit_breaker(const breakwater::circuit_breaker& shared) { return add(shared); }
-    pipeline_builder& circuit_breaker(circuit_breaker_options options = {})
-    {
-        return add(breakwater::circuit_breaker(executor_, std::move(options)));
-    }
+    pipeline_builder& circuit_breaker(const circuit_breaker_options& options = {}) { return make(options); }
 
     pipeline_builder& bulkhead(const breakwater::bulkhead& shared) { return add(shared); }
-    pipeline_builder& bulkhead(const bulkhead_options& options = {})
-    {
-        return add(breakwater::bulkhead(executor_, options));
-    }
+    pipeline_builder& bulkhead(const bulkhead_options& options = {}) { return make(options); }
+
+    pipeline_builder& rate_limiter(const breakwater::rate_limiter& shared) { return add(shared); }
+    pipeline_builder& rate_limiter(const rate_limiter_options& options = {}) { return make(options); }
+
+    pipeline_builder& hedge(const breakwater::hedge& shared) { return add(shared); }
+    pipeline_builder& hedge(const hedge_options& options = {}) { return make(options); }
+
+    pipeline_builder& chaos(const breakwater::chaos& shared) { return add(shared); }
+    pipeline_builder& chaos(const chaos_options& options = {}) { return make(options); }
 
     /// Fixes the result type: `T` if it is named, or else what `source` gives.
     template <class T = Result, class Source>
@@ -70,9 +74,21 @@ public:
     template <class T>
     [[nodiscard]] pipeline_builder<T> fallback(const breakwater::fallback<T>& shared) const
     {
-        pipeline_builder<T> fixed = fix<T>();
-        fixed.append(*shared.plan());
-        return fixed;
+        return fix<T>().add(shared);
+    }
+
+    /// Fixes the result type, which must be named unless it is fixed already.
+    template <class T = Result>
+        requires std::copy_constructible<T>
+    [[nodiscard]] pipeline_builder<T> cache(cache_options options = {}) const
+    {
+        return cache(breakwater::cache<T>(parts_.executor(), std::move(options)));
+    }
+
+    template <class T>
+    [[nodiscard]] pipeline_builder<T> cache(const breakwater::cache<T>& shared) const
+    {
+        return fix<T>().add(shared);
     }
 
     /// Fixes the result type, and has every policy count a value as a failure if `test` gives true or an
@@ -81,46 +97,47 @@ public:
     [[nodiscard]] pipeline_builder<T> fail_if(Test test) const
     {
         pipeline_builder<T> fixed = fix<T>();
-        fixed.plan_.classify = [test = std::move(test),
-                                earlier = plan_.classify](value_view value) -> error_code {
-            if (const error_code code = earlier ? earlier(value) : error_code())
-                return code;
+        fixed.parts_.classify([test = std::move(test)](value_view value) -> error_code {
             if constexpr (std::convertible_to<std::invoke_result_t<Test, const T&>, error_code>)
                 return test(*value.get_if<T>());
             else
                 return test(*value.get_if<T>()) ? errc::bad_result : error_code();
-        };
+        });
         return fixed;
     }
 
     /// Adds a stage of your own.
     pipeline_builder& add(std::shared_ptr<stage> own)
     {
-        plan_.add(std::move(own));
+        parts_.add(std::move(own));
         return *this;
     }
 
-    /// Adds any policy that guards calls of every type, or all the stages of such a pipeline.
-    template <repeats Repeats>
-    pipeline_builder& add(const policy<any_result, Repeats>& shared)
+    /// Adds any policy that suits the result type, or the present stages of such a pipeline.
+    template <class T, repeats Repeats>
+        requires std::same_as<T, any_result> || std::same_as<T, Result>
+    pipeline_builder& add(const policy<T, Repeats>& shared)
     {
-        return append(*shared.plan());
+        parts_.add(detail::source_of(shared));
+        return *this;
     }
 
+    /// Throws `std::invalid_argument`, and says why, if one of the policies could never act.
     /// Pipelines built from one builder share its policies.
-    [[nodiscard]] pipeline<Result> build() const
-    {
-        return pipeline<Result>(std::make_shared<const detail::plan>(plan_));
-    }
+    [[nodiscard]] pipeline<Result> build() const { return pipeline<Result>(parts_.build()); }
+
+    std::string_view name() const noexcept { return parts_.name(); }
 
 private:
     template <class>
     friend class pipeline_builder;
 
-    pipeline_builder& append(const detail::plan& inner)
+    explicit pipeline_builder(const detail::plan_builder& parts) : parts_(parts) {}
+
+    template <class... Options>
+    pipeline_builder& make(const Options&... options)
     {
-        for (const auto& each : inner.stages)
-            plan_.add(each);
+        parts_.make(options...);
         return *this;
     }
 
@@ -129,14 +146,11 @@ private:
     {
         static_assert(
             std::same_as<detail::first_fixed<Result, T>, T>,
-            "breakwater: every fallback and fail_if in a pipeline must be for the same result type");
-        pipeline_builder<T> fixed(executor_);
-        fixed.plan_ = plan_;
-        return fixed;
+            "breakwater: every fallback, cache and fail_if in a pipeline must be for the same result type");
+        return pipeline_builder<T>(parts_);
     }
 
-    executor_arg executor_;
-    detail::plan plan_;
+    detail::plan_builder parts_;
 };
 
 } // namespace breakwater

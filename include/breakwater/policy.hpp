@@ -1,6 +1,8 @@
 #pragma once
 
+#include <breakwater/call_options.hpp>
 #include <breakwater/detail/driver.hpp>
+#include <breakwater/detail/kept_options.hpp>
 #include <breakwater/detail/misuse.hpp>
 #include <breakwater/stage.hpp>
 
@@ -13,6 +15,16 @@ namespace breakwater {
 /// Whether a policy may make a call more than once.
 enum class repeats : bool { no, yes };
 
+template <class Result, repeats Repeats>
+class policy;
+
+namespace detail {
+
+template <class Result, repeats Repeats>
+const shared_source& source_of(const policy<Result, Repeats>& handle) noexcept;
+
+} // namespace detail
+
 /// What every policy and pipeline is: a cheap handle to shared state, which guards the calls given to it.
 ///
 /// Any number of threads may share one. It must not outlive the context that it was made with.
@@ -20,64 +32,83 @@ template <class Result = any_result, repeats Repeats = repeats::yes>
 class policy {
 public:
     /// A policy of one stage.
-    explicit policy(std::shared_ptr<stage> only) : plan_(detail::plan_of(std::move(only))) {}
+    explicit policy(std::shared_ptr<stage> only) : source_(detail::source_of(std::move(only))) {}
 
     // Copies even when moved from, so that no handle is ever empty.
     policy(const policy&) = default;
     policy& operator=(const policy&) = default;
     ~policy() = default;
 
-    /// Guards `call`: a `repeatable_call`, which is copied or moved in, or, for a policy that does not
-    /// repeat, a `ready_made_call`. Gives the call's own type and rethrows its exception. Our errors are
-    /// thrown as `error`, or come back in the result if that carries errors.
+    /// Guards `call`: a `repeatable_call` or `deferred_call`, which is copied or moved in, or, for a policy
+    /// that does not repeat, a `ready_made_call`. Gives the call's own type and rethrows its exception. Our
+    /// errors are thrown as `error`, or come back in the result if that carries errors.
     ///
     /// Cancelling the caller cancels the call, or its wait, and ends in `operation_aborted` once the call has
     /// unwound. A good value is delivered even then.
     template <class Call>
     [[nodiscard]] auto operator()(Call&& call) const
     {
-        return guard<false>(std::forward<Call>(call));
+        return guard<false>(std::forward<Call>(call), detail::no_options());
     }
 
     /// The same, with every ending as an `outcome`.
     template <class Call>
     [[nodiscard]] auto operator()(Call&& call, as_outcome_t /*tag*/) const
     {
-        return guard<true>(std::forward<Call>(call));
+        return guard<true>(std::forward<Call>(call), detail::no_options());
     }
 
-protected:
-    explicit policy(detail::shared_plan plan) noexcept : plan_(std::move(plan)) {}
+    /// Either, with options for this call. Throws `std::invalid_argument` at once if one is out of range.
+    template <class Call>
+    [[nodiscard]] auto operator()(Call&& call, const call_options& options) const
+    {
+        return guard<false>(std::forward<Call>(call), detail::kept_options(options));
+    }
 
-    const detail::shared_plan& plan() const noexcept { return plan_; }
+    template <class Call>
+    [[nodiscard]] auto operator()(Call&& call, const call_options& options, as_outcome_t /*tag*/) const
+    {
+        return guard<true>(std::forward<Call>(call), detail::kept_options(options));
+    }
+
+    /// Its stages with their live numbers, its worst-case duration and its worst-case number of calls.
+    description describe() const { return detail::current_plan(*source_)->describe(); }
+
+protected:
+    explicit policy(detail::shared_source source) noexcept : source_(std::move(source)) {}
 
     template <class Stage>
     Stage& only_stage() const noexcept
     {
-        return static_cast<Stage&>(*plan_->stages.front());
+        return static_cast<Stage&>(*detail::current_plan(*source_)->stages.front());
     }
 
 private:
-    template <class>
-    friend class pipeline_builder;
+    friend const detail::shared_source& detail::source_of<>(const policy&) noexcept;
 
-    template <bool AsOutcome, class Call>
-    auto guard(Call&& call) const
+    template <bool AsOutcome, class Call, class Options>
+    auto guard(Call&& call, Options options) const
     {
         constexpr auto mistake = detail::find_mistake<Call, Result, Repeats == repeats::yes>();
         if constexpr (mistake != detail::mistake::none) {
             return detail::explain<mistake>();
         } else {
-            using plain = std::decay_t<Call>;
-            using function = std::conditional_t<ready_made_call<Call>, detail::one_shot<plain>, plain>;
+            using function = detail::function_for<Call>;
             using awaitable = detail::awaitable_of<function>;
             return detail::drive<AsOutcome, typename awaitable::value_type,
-                                 typename awaitable::executor_type>(plan_,
-                                                                    function(std::forward<Call>(call)));
+                                 typename awaitable::executor_type>(
+                detail::as_driver(), detail::current_plan(*source_), function(std::forward<Call>(call)),
+                std::move(options));
         }
     }
 
-    detail::shared_plan plan_;
+    detail::shared_source source_;
 };
+
+template <class Result, repeats Repeats>
+const detail::shared_source& detail::source_of(const policy<Result, Repeats>& handle) noexcept
+{
+    return handle.source_;
+}
 
 } // namespace breakwater

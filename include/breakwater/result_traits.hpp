@@ -2,10 +2,12 @@
 
 #include <breakwater/errc.hpp>
 #include <breakwater/outcome.hpp>
+#include <breakwater/time.hpp>
 
 #include <boost/system/result.hpp>
 
 #include <concepts>
+#include <optional>
 #include <system_error>
 #include <tuple>
 
@@ -44,14 +46,40 @@ error_code to_failed_code(const E& error)
 template <class E>
 concept holds_error_code = std::is_class_v<E> && std::constructible_from<E, error_code>;
 
+template <class T>
+concept can_fail = requires(const T& value) {
+    { result_traits<T>::error(value) } -> std::convertible_to<error_code>;
+};
+
+template <class T>
+concept hints_retry = requires(const T& value) { result_traits<T>::retry_after(value); };
+
+/// For a result whose value may itself be a failure, such as an HTTP response.
+template <class Result, class Value = typename Result::value_type>
+struct value_inside {
+    static error_code error_in_value([[maybe_unused]] const Result& result)
+    {
+        if constexpr (can_fail<Value>)
+            return result_traits<Value>::error(result.value());
+        else
+            return {};
+    }
+
+    static std::optional<duration> retry_after(const Result& result)
+        requires hints_retry<Value>
+    {
+        return result.has_value() ? result_traits<Value>::retry_after(result.value()) : std::nullopt;
+    }
+};
+
 template <class Result, class E>
-struct outcome_library_traits {
+struct outcome_library_traits : value_inside<Result> {
     static constexpr bool carries_error = true;
 
     static error_code error(const Result& result)
     {
         if (result.has_value())
-            return {};
+            return value_inside<Result>::error_in_value(result);
         if constexpr (!std::is_void_v<E>)
             if (result.has_error())
                 return to_failed_code(result.assume_error());
@@ -66,11 +94,6 @@ struct outcome_library_traits {
 };
 
 template <class T>
-concept can_fail = requires(const T& value) {
-    { result_traits<T>::error(value) } -> std::convertible_to<error_code>;
-};
-
-template <class T>
 concept carries_error = result_traits<T>::carries_error;
 
 template <class T>
@@ -79,9 +102,6 @@ concept made_from_error = requires(error_code code) { result_traits<T>::from_err
 template <class T>
 concept has_settable_error =
     requires(T& value, error_code code) { result_traits<T>::set_error(value, code); };
-
-template <class T>
-concept hints_retry = requires(const T& value) { result_traits<T>::retry_after(value); };
 
 } // namespace detail
 
@@ -108,14 +128,15 @@ struct result_traits<std::tuple<Code, Rest...>> {
 };
 
 template <class T, class E>
-struct result_traits<boost::system::result<T, E>> {
+struct result_traits<boost::system::result<T, E>> : detail::value_inside<boost::system::result<T, E>, T> {
     using result = boost::system::result<T, E>;
 
     static constexpr bool carries_error = true;
 
     static error_code error(const result& value)
     {
-        return value.has_value() ? error_code() : detail::to_failed_code(value.error());
+        return value.has_value() ? result_traits::error_in_value(value)
+                                 : detail::to_failed_code(value.error());
     }
 
     static result from_error(error_code code)

@@ -18,7 +18,7 @@ struct retry_options {
     /// Which failures to retry. Default: all. Rejections and cancellations never are.
     failure_predicate when = {};
 
-    /// What retries draw on. Default: a budget of this policy's own, with the default options.
+    /// What retries draw on. Default: the pipeline's budget, or for a lone policy one of its own.
     std::optional<retry_budget> budget = {};
 
     /// The longest `retry_after` hint that is waited for; on a longer one it gives up. Default: 60 s.

@@ -32,6 +32,9 @@ public:
     /// A budget that never runs out.
     static retry_budget unlimited() { return retry_budget(std::shared_ptr<detail::budget_account>()); }
 
+    /// Changes how it earns and how much it saves. The balance stays, within the new capacity.
+    void update(const retry_budget_options& options) const;
+
     /// For policies. Null if unlimited.
     const std::shared_ptr<detail::budget_account>& account() const noexcept { return account_; }
 

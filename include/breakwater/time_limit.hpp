@@ -16,9 +16,11 @@ public:
     struct terms {
         std::string_view policy;
         asio::cancellation_type cancellation = asio::cancellation_type::terminal;
-        duration grace{};       ///< From a gentler cancellation to the terminal one.
-        bool blameless = false; ///< Missing it says nothing about the service.
+        duration grace{};         ///< From a gentler cancellation to the terminal one.
+        bool is_per_call = false; ///< It is the caller's own, so missing it says nothing about the service.
     };
+
+    static const terms per_call;
 
     /// `how` must outlive the limit.
     time_limit(call_context& call, time_point deadline, const terms& how)
@@ -50,10 +52,12 @@ public:
         return *found;
     }
 
-    /// Whether missing this limit is not the service's fault, for a call that has waited so long in all.
-    bool excuses(duration waited) const noexcept
+    bool is_per_call() const noexcept { return terms_.is_per_call; }
+
+    /// Whether most of its time went on our own waits, for a call that has waited so long in all.
+    bool went_on_waiting(duration waited) const noexcept
     {
-        return terms_.blameless || waited - waited_before_ > (deadline_ - started_) / 2;
+        return waited - waited_before_ > (deadline_ - started_) / 2;
     }
 
     /// Whether `call` set this limit, rather than a guarded call around it.

@@ -17,6 +17,12 @@ struct timeout_options {
 
     /// What its errors give as their policy. Default: "timeout".
     std::string_view name = "timeout";
+
+    /// Whether to return at the deadline, or on cancellation, without waiting for the call. Default: no.
+    ///
+    /// The callable is kept, and permits are held, until the call really ends; its value is then dropped.
+    /// So it must own all that it uses: capture by value, and do not pass `std::ref`.
+    bool abandon = false;
 };
 
 /// Cancels a call that runs too long, waits for it to unwind, and ends in `errc::timed_out`.

@@ -3,12 +3,12 @@
 #include "runtime/runtime.hpp"
 
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/post.hpp>
 
 #include <algorithm>
 #include <utility>
 
 namespace breakwater::detail {
-namespace {
 
 asio::awaitable<void> run_to_end(walk& branch)
 {
@@ -23,13 +23,24 @@ asio::awaitable<void> run_to_end(walk& branch)
     }
 }
 
-} // namespace
-
 /// The group's coroutine while it waits. The branches own it, so that if the context is destroyed, the
 /// frames that they refer to outlast them.
 struct branch_group::suspension {
     continuation group;
 };
+
+branch_group::~branch_group()
+{
+    parent_.runtime().deadlines().cancel(*this);
+}
+
+void branch_group::ring()
+{
+    asio::post(parent_.scope_executor(), [weak = suspension_] {
+        if (const auto shared = weak.lock())
+            shared->group.resume();
+    });
+}
 
 void branch_group::start(walk& branch)
 {
@@ -49,10 +60,11 @@ void branch_group::finished(walk& branch, time_point began)
 {
     const duration waited = branch.waited() - waited_before_;
     longest_active_ = std::max(longest_active_, parent_.runtime().clock().now() - began - waited);
+    parent_.take_in(branch);
     finished_.push_back(&branch);
 }
 
-asio::awaitable<walk*> branch_group::next()
+asio::awaitable<walk*> branch_group::next(time_point until)
 {
     if (finished_.empty()) {
         const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
@@ -60,8 +72,14 @@ asio::awaitable<walk*> branch_group::next()
             for (walk* branch : started_)
                 branch->signal(type);
         });
+        if (until != never)
+            parent_.runtime().deadlines().set(*this, until);
         co_await continuation::suspend(
             [this](continuation group) { suspension_.lock()->group = std::move(group); });
+        if (until != never)
+            parent_.runtime().deadlines().cancel(*this);
+        if (finished_.empty())
+            co_return nullptr;
     }
     walk* branch = finished_.front();
     finished_.pop_front();
@@ -69,7 +87,7 @@ asio::awaitable<walk*> branch_group::next()
     co_return branch;
 }
 
-void branch_group::account_for_waits()
+void branch_group::report_to_parent()
 {
     parent_.add_wait(parent_.runtime().clock().now() - began_ - longest_active_);
 }

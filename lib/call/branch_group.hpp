@@ -1,5 +1,7 @@
 #pragma once
 
+#include "runtime/deadline_queue.hpp"
+
 #include <breakwater/detail/walk.hpp>
 
 #include <boost/asio/awaitable.hpp>
@@ -10,26 +12,34 @@
 
 namespace breakwater::detail {
 
+/// Drives a branch or a detached walk. Spawn it on that walk's executor.
+asio::awaitable<void> run_to_end(walk& branch);
+
 /// Runs walks side by side. Lives in a coroutine inside their parent's scope, on a serial executor, which
 /// must await `next` for every branch that it starts.
-class branch_group {
+class branch_group final : private alarm {
 public:
     explicit branch_group(walk& parent) : parent_(parent), waited_before_(parent.waited()) {}
+    branch_group(const branch_group&) = delete;
+    branch_group& operator=(const branch_group&) = delete;
+    ~branch_group() override;
 
     /// `branch` comes from `parent.branch()`, and must outlive the group.
     void start(walk& branch);
 
     std::size_t running() const noexcept { return started_.size() - collected_; }
 
-    /// The next branch to finish. Meanwhile, cancellations of the parent's scope reach every branch.
-    asio::awaitable<walk*> next();
+    /// The next branch to finish, or null if it is woken first, as it is at `until`. Meanwhile, cancellations
+    /// of the parent's scope reach every branch.
+    asio::awaitable<walk*> next(time_point until = never);
 
     /// Tells the parent how much of the time no branch spent outside our own waits.
-    void account_for_waits();
+    void report_to_parent();
 
 private:
     struct suspension;
 
+    void ring() override;
     void finished(walk& branch, time_point began);
 
     walk& parent_;

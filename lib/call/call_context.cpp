@@ -1,3 +1,5 @@
+#include "observe/observer.hpp"
+#include "option_check.hpp"
 #include "runtime/runtime.hpp"
 
 #include <breakwater/call_context.hpp>
@@ -40,18 +42,72 @@ const failure& call_context::failure()
     return details;
 }
 
-step call_context::reject(error_code code, time_point retry_at)
+[[gnu::flatten]] step call_context::reject(error_code code, time_point retry_at)
 {
     if (!code)
         throw std::logic_error("breakwater: a rejection needs an error code");
     job_->discard();
     ending_.reject(code, {current_stage().name(), plan_->name}, retry_at);
+    report(event_kind::rejection, code);
     return step::outward;
+}
+
+step call_context::fail(error_code code)
+{
+    if (!code)
+        throw std::logic_error("breakwater: a failure needs an error code");
+    job_->discard();
+    ending_.inject(code, {current_stage().name(), plan_->name});
+    return step::outward;
+}
+
+step call_context::fail(const breakwater::failure& shared)
+{
+    job_->discard();
+    ending_.share(shared);
+    return step::outward;
+}
+
+step call_context::abort(const char* why)
+{
+    job_->discard();
+    ending_.abort(std::make_exception_ptr(std::logic_error(why)));
+    return step::outward;
+}
+
+std::string_view call_context::current_stage_name() const noexcept
+{
+    return current_stage().name();
+}
+
+[[gnu::noinline]] void call_context::report_as(std::string_view policy, event_kind kind,
+                                               const error_code& code, duration delay)
+{
+    observer_->report({.kind = kind,
+                       .at = now(),
+                       .policy = std::string(policy),
+                       .code = code,
+                       .attempt = trunk_->attempts_,
+                       .delay = delay});
+}
+
+void call_context::report_if_timed_out()
+{
+    if (observer_ && ending_.is_ours() && ending_.code() == errc::timed_out)
+        report_as(limit_->tightest().origin().policy, event_kind::timeout, ending_.code());
+}
+
+step call_context::stall(time_point until)
+{
+    suspend(until);
+    is_stalled_ = true;
+    return step::wait;
 }
 
 waker call_context::suspend(time_point until)
 {
     waiter_ = std::make_shared<detail::waiter>(runtime(), *executor_, std::min(until, deadline()));
+    is_stalled_ = false;
     return waker(waiter_);
 }
 
@@ -61,13 +117,14 @@ detail::circumstances call_context::circumstances_at(time_point moment) const no
     if (limit_) {
         const time_limit& tightest = limit_->tightest();
         around.expired = moment >= tightest.deadline();
-        around.blameless = tightest.excuses(waited_);
+        around.was_waiting = tightest.went_on_waiting(waited_);
+        around.is_per_call = tightest.is_per_call();
         around.deadline_of = tightest.origin();
     }
     return around;
 }
 
-void call_context::conclude_with_value()
+[[gnu::flatten]] void call_context::conclude_with_value()
 {
     if (plan_->classify) {
         if (const error_code code = plan_->classify(job_->view())) {
@@ -75,16 +132,22 @@ void call_context::conclude_with_value()
             return;
         }
     }
-    if (limit_ && runtime().clock().has_reached(deadline()))
-        ending_.succeed(circumstances_at(deadline()));
-    else
+    if (!limit_ || !runtime().clock().has_reached(deadline())) {
         ending_.succeed();
+        return;
+    }
+    now_ = unread;
+    const detail::circumstances around = circumstances_at(now());
+    ending_.succeed(around);
+    if (observer_)
+        report_as(around.deadline_of.policy, event_kind::overrun, {}, now() - deadline());
 }
 
-void call_context::conclude_with_error(call_error raised, const breakwater::failure* thrown)
+[[gnu::noinline]] void call_context::conclude_with_error(call_error raised, const breakwater::failure* thrown)
 {
     now_ = unread;
     ending_.fail(std::move(raised), thrown, circumstances_at(limit_ ? now() : unread));
+    report_if_timed_out();
 }
 
 void call_context::require_result_type(const std::type_info& type) const
@@ -92,6 +155,22 @@ void call_context::require_result_type(const std::type_info& type) const
     if (job_->result_type() != type)
         throw std::logic_error("breakwater: a stage set a result that is not of the call's type");
 }
+
+detail::kept_options::kept_options(const call_options& given)
+    : deadline(given.deadline),
+      repeatable(given.repeatable),
+      cost(option_check("call").in_range("cost", given.cost, 0))
+{
+    option_check("call").in_range("the size of key", given.key.size(), 0, 65'536);
+    key = given.key;
+}
+
+time_point now(const executor_arg& executor)
+{
+    return detail::runtime::of(executor.get()).clock().now();
+}
+
+constinit const time_limit::terms time_limit::per_call{.policy = "deadline", .is_per_call = true};
 
 asio::cancellation_type time_limit::take_signals(time_point now) noexcept
 {

@@ -9,16 +9,18 @@ namespace {
 
 bool is_refusal(const error_code& code) noexcept
 {
-    return code == errc::circuit_open || code == errc::bulkhead_full || code == errc::rate_limited;
+    return code == errc::circuit_open || code == errc::bulkhead_full || code == errc::rate_limited ||
+           code == errc::too_many_keys;
 }
 
 } // namespace
 
 failure& ending_record::details()
 {
-    if (ours_) {
+    if (ours_ && !origin_.policy.empty()) {
         failure_.policy = origin_.policy;
         failure_.pipeline = origin_.pipeline;
+        origin_ = {};
     }
     return failure_;
 }
@@ -28,6 +30,11 @@ void ending_record::fail(call_error raised, const failure* thrown, const circums
     const failure* nested = thrown;
     if (!nested && has_nested_failure_ && nested_->code == raised.code)
         nested = nested_.get();
+
+    if (nested && nested->kind == ending::cancellation && nested->code == errc::exception) {
+        abort(nested->exception);
+        return;
+    }
 
     describe(is_refusal(raised.code) ? ending::rejection : ending::failure, raised);
     if (nested) {
@@ -65,10 +72,33 @@ void ending_record::reject(error_code code, origin by, time_point retry_at) noex
     retry_at_ = retry_at;
 }
 
-void ending_record::interrupt(circumstances around) noexcept
+void ending_record::inject(error_code code, origin by) noexcept
 {
-    around.blameless = true;
-    cut_off(around);
+    last_error_ = {code, nullptr};
+    replace(ending::failure, code, by);
+}
+
+void ending_record::share(const failure& theirs)
+{
+    replace(theirs.kind, theirs.code, {});
+    failure_ = theirs;
+    ours_ = !theirs.exception;
+}
+
+void ending_record::inherit_cause(const ending_record& trunk) noexcept
+{
+    last_error_ = trunk.last_error_;
+    is_dirty_ = true;
+}
+
+void ending_record::adopt(const ending_record& branch)
+{
+    inherit_cause(branch);
+    timing_ = branch.timing_;
+    ours_ = branch.ours_;
+    origin_ = branch.origin_;
+    retry_at_ = branch.retry_at_;
+    failure_ = branch.failure_;
 }
 
 void ending_record::abort(std::exception_ptr exception) noexcept
@@ -93,6 +123,7 @@ void ending_record::describe(ending kind, call_error raised) noexcept
     failure_.pipeline.clear();
     failure_.retry_after.reset();
     failure_.cause = {};
+    failure_.missed_deadline = false;
     timing_ = timing::in_time;
     ours_ = false;
     is_dirty_ = true;
@@ -110,10 +141,13 @@ void ending_record::replace(ending kind, error_code code, origin by) noexcept
 
 void ending_record::cut_off(const circumstances& around) noexcept
 {
-    if (around.cancelled)
+    if (around.cancelled) {
         replace(ending::cancellation, boost::asio::error::operation_aborted, {});
-    else
-        replace(around.blameless ? ending::rejection : ending::failure, errc::timed_out, around.deadline_of);
+        return;
+    }
+    const timing blame = lateness(around);
+    replace(blame == timing::late ? ending::failure : ending::rejection, errc::timed_out, around.deadline_of);
+    failure_.missed_deadline = blame == timing::late_for_caller;
 }
 
 call_error ending_record::cause_of(error_code code) const noexcept

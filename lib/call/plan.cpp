@@ -1,30 +1,87 @@
+#include "option_check.hpp"
+
 #include <breakwater/detail/plan.hpp>
 #include <breakwater/stage.hpp>
 
 #include <stdexcept>
 #include <utility>
 
-namespace breakwater::detail {
+namespace breakwater {
+namespace detail {
+namespace {
+
+call_bounds bounds_of(const plan& whole)
+{
+    call_bounds bounds;
+    for (auto each = whole.stages.rbegin(); each != whole.stages.rend(); ++each)
+        (*each)->bound(bounds);
+    return bounds;
+}
+
+} // namespace
 
 void plan::add(std::shared_ptr<stage> inner)
 {
     if (!inner)
         throw std::invalid_argument("breakwater: a stage must not be null");
-    local_room += inner->local_room_;
+    local_room += inner->local_room();
+    route.push_back({inner.get(), inner->hooks()});
     stages.push_back(std::move(inner));
 }
 
-shared_plan plan_of(std::shared_ptr<stage> only)
+void plan::add_classifier(std::function<error_code(value_view)> test)
 {
-    auto made = std::make_shared<plan>();
-    made->add(std::move(only));
-    return made;
+    if (!classify || !test) {
+        classify = classify ? classify : std::move(test);
+        return;
+    }
+    classify = [first = std::move(classify), second = std::move(test)](value_view value) {
+        const error_code code = first(value);
+        return code ? code : second(value);
+    };
 }
 
-const shared_plan& empty_plan()
+void plan::append(const plan& inner)
 {
-    static const shared_plan empty = std::make_shared<const plan>();
-    return empty;
+    for (const auto& each : inner.stages)
+        add(each);
+    add_classifier(inner.classify);
 }
 
-} // namespace breakwater::detail
+description plan::describe() const
+{
+    const call_bounds bounds = bounds_of(*this);
+    description whole{name, {}, bounds.longest, bounds.calls};
+    for (const auto& each : stages) {
+        stage_info info{.name = each->name()};
+        each->describe(info);
+        if (!info.kind.empty())
+            whole.stages.push_back(std::move(info));
+    }
+    return whole;
+}
+
+void plan::check() const
+{
+    if (const std::string flaw = bounds_of(*this).flaw; !flaw.empty())
+        throw std::invalid_argument("breakwater: " + (name.empty() ? "pipeline" : "pipeline '" + name + "'") +
+                                    ": " + flaw);
+}
+
+} // namespace detail
+
+std::string to_string(const description& pipeline)
+{
+    const bool is_endless = pipeline.worst_case_calls == unlimited.get();
+    std::string text = (pipeline.name.empty() ? "pipeline" : pipeline.name) + ": worst case " +
+                       detail::to_text(pipeline.worst_case_duration) + ", " +
+                       (is_endless ? "unlimited" : std::to_string(pipeline.worst_case_calls)) +
+                       (pipeline.worst_case_calls == 1 ? " call\n" : " calls\n");
+    for (const stage_info& each : pipeline.stages) {
+        text += "  " + each.kind + (each.name == each.kind ? "" : " '" + each.name + "'");
+        text += (each.settings.empty() ? "" : ": " + each.settings) + '\n';
+    }
+    return text;
+}
+
+} // namespace breakwater

@@ -19,7 +19,30 @@ asio::any_io_executor strand_over(const asio::any_io_executor& executor)
     return asio::make_strand(executor);
 }
 
+// Lets everything through, and says when the state that it is in has gone.
+struct watched_filter {
+    explicit watched_filter(bool* flag) noexcept : is_there(flag) {}
+    watched_filter(const watched_filter&) = default;
+    watched_filter& operator=(const watched_filter&) = delete;
+    ~watched_filter() { *is_there = false; }
+
+    asio::cancellation_type operator()(asio::cancellation_type type) const noexcept { return type; }
+
+    bool* is_there;
+};
+
 } // namespace
+
+[[gnu::noinline]] std::shared_ptr<scope> scope::make(walk& owner)
+{
+    return std::make_shared<scope>(owner);
+}
+
+[[gnu::noinline]] void scope::make_state()
+{
+    state_ = asio::cancellation_state(signal_.slot(), watched_filter(&has_state_), pass_any_cancellation());
+    has_state_ = true;
+}
 
 void scope::spawn_on(const asio::any_io_executor& executor, bool needs_strand)
 {

@@ -20,7 +20,18 @@ class scope final : public alarm, public std::enable_shared_from_this<scope> {
 public:
     explicit scope(walk& owner) : membership_(signal_.slot(), uses_asio_internals ? &owner : nullptr) {}
 
+    static std::shared_ptr<scope> make(walk& owner);
+
     asio::cancellation_slot slot() noexcept { return signal_.slot(); }
+
+    /// A cancellation state on `slot()`, not cancelled. The last one serves again unless it was replaced.
+    asio::cancellation_state fresh_state()
+    {
+        if (!has_state_) [[unlikely]]
+            make_state();
+        state_.clear();
+        return state_;
+    }
 
     /// Where the call's work is spawned. Empty while it runs in place.
     const asio::any_io_executor& home() const noexcept { return home_; }
@@ -38,14 +49,19 @@ public:
     /// Call on the caller's executor.
     void cancel(asio::cancellation_type type);
 
+    bool is_clean() const noexcept { return !home_ && !is_lent_.load(std::memory_order_relaxed); }
+
     /// Readies it for another call. False if a message may still be on its way.
     bool recycle() noexcept;
 
 private:
     void ring() override;
+    void make_state();
     void signal_deadlines();
     std::shared_ptr<scope> lend();
 
+    bool has_state_ = false;
+    asio::cancellation_state state_;
     asio::cancellation_signal signal_;
     scope_membership membership_;
     time_limit* limit_ = nullptr;

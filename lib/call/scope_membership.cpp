@@ -1,3 +1,5 @@
+#include "spin_lock.hpp"
+
 #include <breakwater/detail/spawn.hpp>
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -12,7 +14,7 @@ namespace {
 
 // Asio gives a coroutine no place for data of ours, so its scope is looked up by its cancellation slot.
 struct alignas(64) shard {
-    std::mutex mutex;
+    spin_lock mutex;
     boost::unordered_flat_map<std::uintptr_t, walk*> calls;
 };
 
@@ -27,6 +29,14 @@ shard& shard_of(asio::cancellation_slot identity)
     // Never destroyed: a static `io_context` may end its coroutines after this file's statics have gone.
     static auto& shards = *new std::array<shard, 1U << bits>();
     return shards[(std::uint64_t{key_of(identity)} * 0x9e37'79b9'7f4a'7c15U) >> (64 - bits)];
+}
+
+[[gnu::noinline]] walk* look_up(asio::cancellation_slot identity) noexcept
+{
+    shard& home = shard_of(identity);
+    const std::lock_guard lock(home.mutex);
+    const auto found = home.calls.find(key_of(identity));
+    return found == home.calls.end() ? nullptr : found->second;
 }
 
 } // namespace
@@ -52,12 +62,7 @@ scope_membership::~scope_membership()
 
 walk* scope_membership::find(asio::cancellation_slot identity) noexcept
 {
-    if (!identity.is_connected())
-        return nullptr;
-    shard& home = shard_of(identity);
-    const std::lock_guard lock(home.mutex);
-    const auto found = home.calls.find(key_of(identity));
-    return found == home.calls.end() ? nullptr : found->second;
+    return identity.is_connected() ? look_up(identity) : nullptr;
 }
 
 } // namespace breakwater::detail

@@ -1,15 +1,19 @@
+#include "observe/observer.hpp"
 #include "runtime/runtime.hpp"
 
 #include <breakwater/detail/walk.hpp>
 #include <breakwater/stage.hpp>
 
+#include <span>
 #include <stdexcept>
 
 namespace breakwater::detail {
 
-walk::action walk::advance()
+// The compiler is told to make the healthy path one function; what is rare is marked to stay out of it.
+[[gnu::flatten]] walk::action walk::advance()
 {
-    now_ = unread;
+    if (position_ != position::starting)
+        now_ = unread;
     heed_caller();
     for (;;) {
         try {
@@ -44,101 +48,129 @@ step walk::after_suspension()
 
 walk::action walk::go(step next)
 {
-    const auto& stages = plan_->stages;
     for (;;) {
-        switch (next) {
-        case step::inward:
-            if (depth_++ == stages.size())
-                return prepare_attempt();
-            next = current_stage().enter(*this);
-            break;
-        case step::outward:
-            locals_.pop(depth_);
-            if (depth_ <= first_depth_ + 1)
-                return finish();
-            --depth_;
-            next = current_stage().leave(*this);
+        if (next == step::inward) {
+            next = walk_inward();
             if (next == step::inward)
-                next = unless_interrupted(next);
-            break;
-        case step::wait:
-            if (!waiter_)
-                throw std::logic_error("breakwater: a stage returned step::wait without calling suspend()");
-            next = unless_interrupted(next);
-            if (next == step::wait) {
-                position_ = position::waiting;
-                return action::perform;
-            }
-            break;
-        case step::run:
-            if (!task_)
-                throw std::logic_error("breakwater: a stage returned step::run without calling run()");
-            next = unless_interrupted(next);
-            if (next == step::run) {
-                position_ = position::running_task;
-                return action::perform;
-            }
-            break;
+                return prepare_attempt();
+        }
+        if (next == step::outward) {
+            next = walk_outward();
+            if (next == step::outward)
+                return finish();
+        }
+        next = unless_interrupted(next);
+        if (next == step::wait || next == step::run)
+            return suspend_for(next);
+    }
+}
+
+// Gives `inward` only from past the last stage, where the attempt stands like one more.
+step walk::walk_inward()
+{
+    const std::span route = plan_->route;
+    for (std::size_t depth = depth_; depth < route.size(); ++depth) {
+        if (route[depth].hooks.enter) {
+            depth_ = depth + 1;
+            if (const step next = route[depth].where->enter(*this); next != step::inward)
+                return next;
+        }
+    }
+    depth_ = route.size() + 1;
+    return step::inward;
+}
+
+// Gives `outward` only from outside the first stage.
+step walk::walk_outward()
+{
+    const plan::stop* const route = plan_->route.data();
+    for (std::size_t depth = depth_, last = first_depth_ + 1;; --depth) {
+        locals_.pop(depth);
+        if (depth <= last)
+            return step::outward;
+        const plan::stop& outer = route[depth - 2];
+        if (kind() == ending::success ? outer.hooks.leave_on_success : outer.hooks.leave_otherwise) {
+            depth_ = depth - 1;
+            if (const step next = outer.where->leave(*this); next != step::outward)
+                return next;
         }
     }
 }
 
-// Nothing new starts once the caller has given up or a deadline has passed.
-step walk::unless_interrupted(step next)
+[[gnu::noinline]] walk::action walk::suspend_for(step next)
 {
-    if (!is_interrupted())
-        return next;
+    if (next == step::wait && !waiter_)
+        throw std::logic_error("breakwater: a stage returned step::wait without calling suspend()");
+    if (next == step::run && !task_)
+        throw std::logic_error("breakwater: a stage returned step::run without calling run()");
+    position_ = next == step::wait ? position::waiting : position::running_task;
+    return action::perform;
+}
+
+// Nothing new starts once the caller has given up or a deadline has passed.
+[[gnu::noinline]] step walk::interrupt()
+{
     waiter_.reset();
     task_.reset();
     const bool has_good_value = kind() == ending::success && job_->view();
     if (!has_good_value) {
         job_->discard();
-        ending_.interrupt(circumstances_at(now_));
+        detail::circumstances around = circumstances_at(now_);
+        around.was_waiting = around.was_waiting || position_ != position::waiting || !is_stalled_;
+        ending_.cut_off(around);
+        report_if_timed_out();
     }
     return step::outward;
 }
 
 walk::action walk::prepare_attempt()
 {
-    if (attempt_.number++ != 0)
+    attempt_.number = ++trunk_->attempts_;
+    if (attempt_.number != 1)
         job_->discard();
+    for (call_context* around = parent_; is_marked_once_ && around; around = around->parent_)
+        around->is_repeatable_ = false;
     ending_.begin_attempt();
     position_ = position::attempting;
-    return runs_in_place(false) ? action::attempt_here : action::perform;
+    attempt_.deadline = deadline();
+    // A branch has no driver of the result's type to await the call.
+    if (is_branch_ || !runs_in_place(false))
+        return action::perform;
+    open_in_place(caller_state_.slot());
+    return action::attempt_here;
 }
 
 walk::action walk::finish()
 {
     depth_ = first_depth_;
-    if (parent_ && !is_branch_) {
-        parent_->waited_ = waited_;
-        if (kind() == ending::success)
-            parent_->ending_.note_nested_success(ending_);
-        else
-            parent_->ending_.note_nested_failure(failure());
-    }
+    if (is_branch_)
+        return action::finish;
+    if (parent_)
+        report_to_parent();
+    if (observer_)
+        observer_->count(kind(), now() - started_);
     return action::finish;
 }
 
-void walk::conclude_with_exception(const boost::system::system_error* thrown)
+[[gnu::noinline]] void walk::report_to_parent()
+{
+    walk& parent = of(*parent_);
+    parent.waited_ = waited_;
+    if (attempts_ != 0)
+        parent.take_in(*this);
+    if (kind() == ending::success)
+        parent.ending_.note_nested_success(ending_);
+    else
+        parent.ending_.note_nested_failure(failure());
+}
+
+[[gnu::noinline]] void walk::conclude_with_exception(const boost::system::system_error* thrown)
 {
     position_ = position::running_task; // whatever it was doing, it goes outward
     job_->discard();
     const auto* ours = dynamic_cast<const error*>(thrown);
     const error_code code = thrown && thrown->code() ? thrown->code() : errc::exception;
     conclude_with_error({code, std::current_exception()}, ours && ours->code() ? &ours->details() : nullptr);
-}
-
-void walk::require_failure()
-{
-    if (kind() == ending::success)
-        abort("breakwater: a stage ended a call with neither a result nor a rejection");
-}
-
-void walk::abort(const char* why)
-{
-    job_->discard();
-    ending_.abort(std::make_exception_ptr(std::logic_error(why)));
 }
 
 std::exception_ptr walk::to_exception()

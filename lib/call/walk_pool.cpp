@@ -6,52 +6,6 @@
 
 namespace breakwater::detail {
 
-class walk_pool {
-public:
-    static walk::handle take()
-    {
-        if (!first)
-            return make();
-        ++room;
-        return walk::handle(std::exchange(first, first->next_free_));
-    }
-
-    static void give_back(walk* finished) noexcept
-    {
-        if (room == 0) {
-            delete finished;
-            return;
-        }
-        --room;
-        finished->next_free_ = std::exchange(first, finished);
-    }
-
-private:
-    // The list itself has no destructor: that keeps it fast, and usable while the thread ends.
-    struct owner {
-        owner() noexcept { room = capacity; }
-        owner(const owner&) = delete;
-        owner& operator=(const owner&) = delete;
-
-        ~owner()
-        {
-            room = 0;
-            while (first)
-                delete std::exchange(first, first->next_free_);
-        }
-    };
-
-    static walk::handle make()
-    {
-        static thread_local const owner of_this_thread;
-        return walk::handle(new walk());
-    }
-
-    static constexpr std::size_t capacity = 1024;
-    static constinit inline thread_local walk* first = nullptr;
-    static constinit inline thread_local std::size_t room = 0;
-};
-
 walk::walk()
 {
     ending_.clear();
@@ -59,61 +13,96 @@ walk::walk()
 
 walk::~walk() = default;
 
-void walk::recycler::operator()(walk* finished) const noexcept
+[[gnu::flatten]] void walk::recycler::operator()(walk* finished) const noexcept
 {
     finished->reset();
-    walk_pool::give_back(finished);
+    thread_cache<walk>::give_back(finished);
 }
 
-walk::handle walk::begin(const plan& stages, job& work, const caller& from)
+[[gnu::flatten]] walk::handle walk::begin(const plan& stages, job& work, const caller& from,
+                                          const kept_options* options)
 {
-    handle call = walk_pool::take();
+    handle call(thread_cache<walk>::take());
     call->executor_ = from.executor;
     call->executor_kind_ = from.kind;
     call->caller_state_ = from.state;
     call->caller_throws_ = from.throws;
     call->is_branch_ = false;
     call->first_depth_ = call->depth_ = 0;
-    call->start(stages, work, scope_membership::find(from.identity));
+    call->start(stages, work, scope_membership::find(from.identity), options);
+    if (call->observer_)
+        call->started_ = call->now();
+    if (options && options->deadline != never)
+        call->limit_to(options->deadline, time_limit::per_call);
     return call;
 }
 
-walk::handle walk::branch(job& work)
+walk::handle walk::offshoot(const plan& stages, job& work, walk* parent, const kept_options* options)
 {
-    handle call = walk_pool::take();
+    handle call(thread_cache<walk>::take());
     call->executor_ = &scope_executor();
     call->executor_kind_ = executor_kind::strand;
     call->caller_state_ = {};
     call->caller_throws_ = true;
     call->is_branch_ = true;
     call->first_depth_ = call->depth_ = depth_;
-    call->start(*plan_, work, this);
+    call->start(stages, work, parent, options);
+    call->is_marked_once_ = is_marked_once_;
+    call->is_repeatable_ = !is_marked_once_;
+    call->ending_.inherit_cause(ending_);
     return call;
 }
 
-void walk::start(const plan& stages, job& work, walk* parent)
+[[gnu::always_inline]] inline void walk::start(const plan& stages, job& work, walk* parent,
+                                               const kept_options* options)
 {
     plan_ = &stages;
     job_ = &work;
     parent_ = parent;
+    trunk_ = this;
+    options_ = options;
+    observer_ = stages.observed_by.get();
     limit_ = parent ? parent->limit_ : nullptr;
     waited_ = parent ? parent->waited_ : duration::zero();
+    is_marked_once_ = (parent && parent->is_marked_once_) || (options && !options->repeatable);
+    is_repeatable_ = !is_marked_once_;
     runtime_ = nullptr;
+    account_ = nullptr;
+    now_ = unread;
     position_ = position::starting;
     is_parked_ = false;
-    attempt_.number = 0;
+    attempts_ = 0;
     gave_up_.store(false, std::memory_order_relaxed);
-    locals_.reserve(stages.local_room);
+    locals_.reserve(stages.local_room + local_stack::room_for<time_limit>);
+}
+
+void walk::limit_to(time_point deadline, const time_limit::terms& how)
+{
+    locals_.push<time_limit>(depth_, *this, deadline, how);
 }
 
 void walk::reset() noexcept
 {
+    if (listening_to_.is_connected() || task_ || waiter_ || !abandoned_.empty()) [[unlikely]]
+        drop_unfinished_business();
+    locals_.clear();
+    ending_.clear();
+    if (scope_ && !scope_->is_clean()) [[unlikely]]
+        recycle_scope();
+}
+
+[[gnu::noinline]] void walk::drop_unfinished_business() noexcept
+{
     stop_listening();
     task_.reset();
-    locals_.clear();
+    locals_.clear(); // before what was abandoned is forgotten, since permits pass to it
     waiter_.reset();
-    ending_.clear();
-    if (scope_ && !scope_->recycle())
+    abandoned_.clear();
+}
+
+[[gnu::noinline]] void walk::recycle_scope() noexcept
+{
+    if (!scope_->recycle())
         scope_.reset();
 }
 

@@ -6,6 +6,8 @@
 #include <breakwater/detail/spawn.hpp>
 #include <breakwater/detail/walk.hpp>
 
+#include <tuple>
+
 namespace breakwater::detail {
 
 /// Sits in the caller's cancellation slot. Either it or the walk may be destroyed first.
@@ -66,7 +68,7 @@ asio::awaitable<void> walk::perform()
         return in_scope(job_->run(*this), false);
     asio::awaitable<void> task = std::move(task_.value());
     task_.reset();
-    return in_scope(std::move(task), false);
+    return in_scope(std::move(task), task_forks_);
 }
 
 asio::awaitable<void> walk::wait()
@@ -77,13 +79,14 @@ asio::awaitable<void> walk::wait()
     is_parked_ = true;
     co_await waiter_->wait();
     is_parked_ = false;
-    waited_ += runtime().clock().now() - began;
+    if (!is_stalled_)
+        waited_ += runtime().clock().now() - began;
 }
 
 scope& walk::own_scope()
 {
-    if (!scope_)
-        scope_ = std::make_shared<scope>(*this);
+    if (!scope_) [[unlikely]]
+        scope_ = scope::make(*this);
     return *scope_;
 }
 
@@ -108,20 +111,22 @@ bool walk::runs_in_place(bool serial)
     return uses_asio_internals && !own_scope().has_own_strand() && (!(serial || own_limit()) || is_serial());
 }
 
-cancellation_setup walk::open_in_place(asio::cancellation_slot from)
+void walk::open_in_place(asio::cancellation_slot from)
 {
-    const asio::cancellation_slot parent = scope_->slot();
-    const asio::cancellation_state state(parent, pass_any_cancellation());
+    time_limit* const limit = own_limit();
+    in_place_.parent = scope_->slot();
+    in_place_.state = scope_->fresh_state();
+    in_place_.throws = caller_throws_ || limit;
     listen(from);
-    scope_->open(*this, own_limit());
-    return {parent, state, caller_throws_ || own_limit()};
+    scope_->open(*this, limit);
 }
 
-void walk::close_in_place(asio::cancellation_slot inner) noexcept
+[[gnu::flatten]] void walk::close_in_place(asio::cancellation_slot inner) noexcept
 {
     scope_->close();
     stop_listening();
-    inner.clear();
+    if (inner.has_handler()) [[unlikely]]
+        inner.clear();
 }
 
 asio::awaitable<void> walk::in_scope(asio::awaitable<void> task, bool serial)
@@ -129,6 +134,7 @@ asio::awaitable<void> walk::in_scope(asio::awaitable<void> task, bool serial)
     thread_view<asio::any_io_executor> thread;
     co_await thread.attach();
     if (runs_in_place(serial)) {
+        open_in_place(thread.state().slot());
         const in_place_scope<asio::any_io_executor> in_place(*this, thread);
         co_await std::move(task);
         co_return;
@@ -136,14 +142,15 @@ asio::awaitable<void> walk::in_scope(asio::awaitable<void> task, bool serial)
 
     const bool needs_strand = (serial || own_limit()) && !is_serial();
     if (needs_strand && executor_kind_ == executor_kind::fixed) {
-        abort(
+        std::ignore = abort(
             "breakwater: this awaitable's executor type cannot hold a strand, so a timeout, hedge or gather "
             "would race; use asio::awaitable<T>, a strand, or an io_context with concurrency hint 1");
         co_return;
     }
     own_scope().spawn_on(*executor_, needs_strand);
     const listening to_caller(*this, thread.state().slot());
-    asio::awaitable<void> whole = as_thread(opened(std::move(task)), this, caller_throws_ || own_limit());
+    asio::awaitable<void> whole =
+        as_thread(as_driver(), opened(std::move(task)), this, caller_throws_ || own_limit());
     std::exception_ptr thrown;
     co_await spawn_and_wait<asio::any_io_executor>(scope_->home(), whole, scope_->slot(), thrown);
     if (thrown)

@@ -1,4 +1,5 @@
 #include "backoff_check.hpp"
+#include "bounds.hpp"
 
 #include <breakwater/backoff.hpp>
 
@@ -77,6 +78,18 @@ duration delay_after(const backoff& schedule, std::int64_t failed, double random
             return full - scaled(full, static_cast<long double>(chosen.jitter) * (1 - random));
         },
         schedule);
+}
+
+duration detail::longest_total_delay(const backoff& schedule, std::int64_t retries)
+{
+    // A user's function is not called for this: it may count its calls, or be slow.
+    if (const auto* custom = std::get_if<custom_backoff>(&schedule))
+        return times(retries, custom->max.get());
+    const std::int64_t summed = std::min<std::int64_t>(retries, 100);
+    duration total = times(retries - summed, delay_after(schedule, std::max<std::int64_t>(retries, 1), 1));
+    for (std::int64_t failed = 1; failed <= summed; ++failed)
+        total = plus(total, delay_after(schedule, failed, 1));
+    return total;
 }
 
 void detail::check_backoff(const option_check& check, const backoff& schedule)

@@ -1,46 +1,208 @@
+#include "bounds.hpp"
+#include "limit_finder.hpp"
+#include "live_setting.hpp"
 #include "option_check.hpp"
 #include "permit_pool.hpp"
 
 #include <breakwater/bulkhead.hpp>
 
+#include <mutex>
+#include <optional>
+
 namespace breakwater {
 namespace {
 
+using detail::limit_finder;
 using detail::permit_pool;
 
 constexpr detail::option_check bulkhead_check("bulkhead");
 
-class bulkhead_stage final : public stateful_stage<permit_pool::claim> {
-public:
-    explicit bulkhead_stage(const bulkhead_options& options)
-        : stateful_stage(options.name),
-          max_wait_(bulkhead_check.not_negative("max_wait", options.max_wait)),
-          permits_(bulkhead_check.in_range("max_concurrent", options.max_concurrent, 1),
-                   bulkhead_check.in_range("max_queued", options.max_queued, 0))
+struct bulkhead_settings {
+    explicit bulkhead_settings(const bulkhead_options& options)
+        : max_concurrent(bulkhead_check.in_range("max_concurrent", options.max_concurrent, 1)),
+          max_queued(bulkhead_check.in_range("max_queued", options.max_queued, 0)),
+          max_wait(bulkhead_check.not_negative("max_wait", options.max_wait))
     {
+        if (const auto& given = options.adaptive) {
+            const std::int64_t min = bulkhead_check.in_range("adaptive.min", given->min, 1, max_concurrent);
+            adaptive = {min, bulkhead_check.in_range("adaptive.initial", given->initial, min, max_concurrent),
+                        max_concurrent,
+                        bulkhead_check.in_range("adaptive.tolerance", given->tolerance, 1.25, 100.0)};
+        }
+    }
+
+    std::int64_t max_concurrent;
+    std::int64_t max_queued;
+    duration max_wait;
+    std::optional<limit_finder::rules> adaptive;
+};
+
+struct seat {
+    seat(const std::shared_ptr<permit_pool>& from, const detail::walk& in) noexcept
+        : claim(*from), pool(from), call(in), abandoned_before(in.abandoned().size())
+    {
+    }
+
+    seat(const seat&) = delete;
+    seat& operator=(const seat&) = delete;
+
+    ~seat()
+    {
+        if (call.abandoned().size() != abandoned_before) [[unlikely]]
+            leave_permit_to_abandoned_work();
+    }
+
+    [[gnu::noinline]] void leave_permit_to_abandoned_work()
+    {
+        claim.disown();
+        const std::shared_ptr<void> permit(nullptr, [shared = pool](void* /*none*/) { shared->release(); });
+        for (std::size_t i = abandoned_before; i < call.abandoned().size(); ++i)
+            if (const auto kept = call.abandoned()[i].lock())
+                kept->push_back(permit);
+    }
+
+    permit_pool::claim claim;
+    const std::shared_ptr<permit_pool>& pool;
+    const detail::walk& call;
+    std::size_t abandoned_before;
+    time_point timed_from = never;
+    std::int64_t running = 0;
+};
+
+class bulkhead_stage final : public stateful_stage<seat> {
+public:
+    explicit bulkhead_stage(const bulkhead_options& options) : stateful_stage(options.name)
+    {
+        update(bulkhead_settings(options));
     }
 
     step enter(call_context& call) override
     {
-        permit_pool::claim& claim = emplace_local(call, permits_);
-        if (claim.has_permit())
-            return step::inward;
-        const bool may_wait = max_wait_ != duration::zero() && permits_.has_room_to_wait();
-        if (may_wait && claim.wait(call.suspend(later(call.now(), max_wait_))))
-            return step::wait;
-        return call.reject(errc::bulkhead_full);
+        seat& own = emplace_local(call, permits_, detail::walk::of(call));
+        return own.claim.has_permit() ? admit(call, own) : queue_or_refuse(call, own);
     }
 
     step resume(call_context& call) override
     {
-        return local(call)->stop_waiting() ? step::inward : call.reject(errc::bulkhead_full);
+        seat& own = *local(call);
+        return own.claim.stop_waiting() ? admit(call, own) : call.reject(errc::bulkhead_full);
     }
 
-    permit_pool& permits() noexcept { return permits_; }
+    step leave(call_context& call) override
+    {
+        if (const seat& own = *local(call); own.timed_from != never)
+            learn_from(call, own);
+        return step::outward;
+    }
+
+    void describe(stage_info& info) const override
+    {
+        info.kind = "bulkhead";
+        info.limit = permits_->limit();
+        info.in_use = permits_->running();
+        info.queued = permits_->queued();
+        info.settings = (is_adaptive_ ? "adaptive, now " : "") + std::to_string(*info.limit) +
+                        " at once, queue of " + std::to_string(permits_->max_queued());
+    }
+
+    void bound(call_bounds& bounds) const override
+    {
+        // A waiter has its permit when those before it, a limit's worth at a time, have taken the longest.
+        const std::int64_t at_once = is_adaptive_ ? 1 : permits_->limit();
+        const duration until_served =
+            detail::times((permits_->max_queued() + at_once - 1) / at_once, bounds.longest);
+        bounds.longest = detail::plus(bounds.longest, std::min(until_served, max_wait_.get()));
+        bounds.can_be_rejected = true;
+    }
+
+    bool is_at_rest() override { return permits_->running() == 0; }
+
+    const permit_pool& permits() const noexcept { return *permits_; }
+
+    void update(const bulkhead_settings& next)
+    {
+        const std::lock_guard lock(finding_);
+        if (!next.adaptive)
+            finder_.reset();
+        else if (finder_)
+            finder_->update(*next.adaptive);
+        else
+            finder_.emplace(*next.adaptive);
+        is_adaptive_ = finder_.has_value();
+        max_wait_ = next.max_wait;
+        permits_->set_max_queued(next.max_queued);
+        permits_->resize(finder_ ? finder_->limit() : next.max_concurrent);
+    }
 
 private:
-    duration max_wait_;
-    permit_pool permits_;
+    [[gnu::noinline]] step queue_or_refuse(call_context& call, seat& own)
+    {
+        const bool may_wait =
+            max_wait_.get() != duration::zero() && permits_->has_room_to_wait() && could_finish(call);
+        if (may_wait && own.claim.wait(call.suspend(later(call.now(), max_wait_))))
+            return step::wait;
+        return call.reject(errc::bulkhead_full);
+    }
+
+    // Otherwise, under overload, every call would reach the head of the queue with too little time left.
+    bool could_finish(call_context& call)
+    {
+        if (call.deadline() == never)
+            return true;
+        wants_timing_ = true;
+        const duration usual = usual_time_;
+        const duration until_served = detail::times(permits_->queued() + 1, usual / permits_->limit());
+        return later(call.now(), detail::plus(until_served, usual)) <= call.deadline();
+    }
+
+    step admit(call_context& call, seat& own)
+    {
+        if (wants_timing_ || (is_adaptive_ && is_sampled())) {
+            wants_timing_ = false;
+            own.timed_from = call.now();
+            own.running = permits_->running();
+        }
+        return step::inward;
+    }
+
+    // Threads may lose each other's counts, which does a sample no harm.
+    bool is_sampled() noexcept
+    {
+        const std::uint32_t seen = calls_seen_;
+        calls_seen_ = seen + 1;
+        return (seen & sample_mask_) == 0;
+    }
+
+    [[gnu::noinline]] void learn_from(call_context& call, const seat& own)
+    {
+        // A quick failure says nothing about load, and a timeout says much.
+        const bool has_timed_out = call.kind() == ending::failure && call.failure().code == errc::timed_out;
+        if (call.kind() != ending::success && !has_timed_out)
+            return;
+        const time_point now = call.now();
+        const std::lock_guard lock(finding_);
+        if (!has_timed_out) {
+            const duration usual = usual_time_;
+            usual_time_ = usual + ((now - own.timed_from - usual) / (usual == duration::zero() ? 1 : 8));
+        }
+        if (!finder_ || !finder_->record(own.timed_from, now, own.running))
+            return;
+        permits_->resize(finder_->limit());
+        // At high rates, timing a few calls is enough.
+        const bool was_brief = now < later(std::exchange(round_ended_, now), std::chrono::milliseconds(1));
+        sample_mask_ = was_brief ? std::min((sample_mask_ * 2) + 1, 63U) : sample_mask_ / 2;
+    }
+
+    std::shared_ptr<permit_pool> permits_ = std::make_shared<permit_pool>();
+    detail::live<duration> max_wait_;
+    detail::live<duration> usual_time_; // of a good call; measured only while calls with deadlines queue
+    detail::live<bool> wants_timing_;
+    detail::live<bool> is_adaptive_;
+    detail::live<std::uint32_t> sample_mask_;
+    detail::live<std::uint32_t> calls_seen_;
+    std::mutex finding_;
+    std::optional<limit_finder> finder_;
+    time_point round_ended_ = time_point::min();
 };
 
 } // namespace
@@ -60,10 +222,14 @@ std::int64_t bulkhead::queued() const noexcept
     return only_stage<bulkhead_stage>().permits().queued();
 }
 
-void bulkhead::resize(count max_concurrent) const
+std::int64_t bulkhead::limit() const noexcept
 {
-    only_stage<bulkhead_stage>().permits().resize(
-        bulkhead_check.in_range("max_concurrent", max_concurrent, 1));
+    return only_stage<bulkhead_stage>().permits().limit();
+}
+
+void bulkhead::update(const bulkhead_options& options) const
+{
+    only_stage<bulkhead_stage>().update(bulkhead_settings(options));
 }
 
 } // namespace breakwater

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "thread_shard.hpp"
+
 #include <breakwater/waker.hpp>
 
 #include <boost/intrusive/list.hpp>
@@ -32,6 +34,9 @@ public:
         /// Joins the queue, unless it is full. `on_grant` is used when the permit is this claim's.
         bool wait(waker on_grant) { return may_be_queued_ = pool_.enqueue(*this, std::move(on_grant)); }
 
+        /// Whoever takes the permit over must `release` it.
+        void disown() noexcept { has_permit_ = false; }
+
         /// Leaves the queue, and says whether a permit came first.
         bool stop_waiting()
         {
@@ -49,14 +54,22 @@ public:
         bool may_be_queued_ = false;
     };
 
-    permit_pool(std::int64_t limit, std::int64_t max_queued) noexcept : limit_(limit), max_queued_(max_queued)
-    {
-    }
+    std::int64_t limit() const noexcept { return limit_; }
+    std::int64_t max_queued() const noexcept { return max_queued_; }
+    void set_max_queued(std::int64_t places) noexcept { max_queued_ = places; }
 
     std::int64_t running() const noexcept { return running_in(counts_.load()); }
     std::int64_t queued() const noexcept { return queued_in(counts_.load()); }
     bool has_room_to_wait() const noexcept { return queued() < max_queued_; }
     void resize(std::int64_t limit);
+
+    void release()
+    {
+        if (counts_.fetch_sub(1) >= one_queued) {
+            const std::lock_guard lock(mutex_);
+            grant();
+        }
+    }
 
 private:
     // Both counts are in one word, so that a newcomer cannot pass a waiter, nor a release miss one.
@@ -73,21 +86,13 @@ private:
         return false;
     }
 
-    void release()
-    {
-        if (counts_.fetch_sub(1) >= one_queued) {
-            const std::lock_guard lock(mutex_);
-            grant();
-        }
-    }
-
     bool enqueue(claim& waiting, waker on_grant);
     void withdraw(claim& waiting);
     void grant();
 
-    std::atomic<std::int64_t> counts_ = 0;
-    std::atomic<std::int64_t> limit_;
-    std::int64_t max_queued_;
+    alignas(cache_line) std::atomic<std::int64_t> counts_ = 0;
+    std::atomic<std::int64_t> limit_ = 0;
+    std::atomic<std::int64_t> max_queued_ = 0;
     std::mutex mutex_;
     boost::intrusive::list<claim, boost::intrusive::constant_time_size<false>> queue_;
 };

@@ -1,4 +1,5 @@
 #include "backoff_check.hpp"
+#include "bounds.hpp"
 #include "budget_account.hpp"
 #include "option_check.hpp"
 
@@ -15,10 +16,10 @@ constexpr detail::option_check retry_check("retry");
 class retry_stage final : public stateful_stage<std::int64_t> {
 public:
     explicit retry_stage(retry_options options)
-        : stateful_stage("retry"),
+        : stateful_stage("retry", {.enter = false}),
           max_attempts_(retry_check.in_range("max_attempts", options.max_attempts, 1, unlimited.get())),
           max_retry_after_(retry_check.not_negative("max_retry_after", options.max_retry_after)),
-          budget_((options.budget ? *options.budget : retry_budget()).account()),
+          budget_(options.budget),
           backoff_(std::move(options.backoff)),
           when_(std::move(options.when))
     {
@@ -28,17 +29,33 @@ public:
     step leave(call_context& call) override
     {
         const bool reached_service = call.kind() == ending::success || call.kind() == ending::failure;
-        if (budget_ && reached_service && !local(call))
-            budget_->earn();
+        if (reached_service && !local(call))
+            budget_.earn(call);
         return call.kind() == ending::failure ? consider_retry(call) : step::outward;
     }
 
+    void describe(stage_info& info) const override
+    {
+        info.kind = "retry";
+        info.settings =
+            (max_attempts_ == unlimited.get() ? "unlimited" : std::to_string(max_attempts_)) + " attempts";
+    }
+
+    void bound(call_bounds& bounds) const override
+    {
+        if (max_attempts_ > 1)
+            detail::needs_failures(bounds, "retry");
+        bounds.longest = detail::plus(detail::times(max_attempts_, bounds.longest),
+                                      detail::longest_total_delay(backoff_, max_attempts_ - 1));
+        bounds.calls = detail::times(max_attempts_, bounds.calls);
+    }
+
 private:
-    step consider_retry(call_context& call)
+    [[gnu::noinline]] step consider_retry(call_context& call)
     {
         const std::int64_t* before = local(call);
         const std::int64_t failed = emplace_local(call, before ? *before + 1 : 1);
-        if (failed >= max_attempts_ || call.is_interrupted() || !call.matches(when_))
+        if (failed >= max_attempts_ || !call.is_repeatable() || call.is_interrupted() || !call.matches(when_))
             return step::outward;
 
         const duration hint = call.failure().retry_after.value_or(duration::zero());
@@ -46,9 +63,10 @@ private:
             return step::outward;
         const time_point next =
             later(call.now(), std::max(hint, delay_after(backoff_, failed, call.random())));
-        if (next == never || next > call.deadline() || (budget_ && !budget_->try_spend(call.now())))
+        if (next == never || next > call.deadline() || !budget_.try_spend(call, call.now()))
             return step::outward;
 
+        call.report(event_kind::retry, call.failure().code, next - call.now());
         // Suspends even for no delay, so that instant failures cannot keep the thread from other work.
         call.suspend(next);
         call.discard_result();
@@ -57,7 +75,7 @@ private:
 
     std::int64_t max_attempts_;
     duration max_retry_after_;
-    std::shared_ptr<detail::budget_account> budget_;
+    detail::budget_user budget_;
     backoff backoff_;
     failure_predicate when_;
 };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 namespace breakwater {
 namespace detail {
@@ -13,21 +14,31 @@ constexpr option_check budget_check("retry_budget");
 } // namespace
 
 budget_account::budget_account(const retry_budget_options& options)
-    : earned_per_call_(
-          std::llround(budget_check.in_range("ratio", options.ratio, 0.0, 1000.0) * one_attempt)),
-      earned_per_second_(budget_check.in_range("per_second", options.per_second, 0.0, 1e9) * one_attempt),
-      capacity_(budget_check.in_range("capacity", options.capacity, 1) * one_attempt),
-      balance_(budget_check.in_range("allowance", options.allowance, 0) * one_attempt)
 {
-    if (balance_ > capacity_)
+    update(options);
+    balance_ = options.allowance.get() * one_attempt;
+}
+
+void budget_account::update(const retry_budget_options& options)
+{
+    const double ratio = budget_check.in_range("ratio", options.ratio, 0.0, 1000.0);
+    const double per_second = budget_check.in_range("per_second", options.per_second, 0.0, 1e9);
+    const std::int64_t capacity = budget_check.in_range("capacity", options.capacity, 1);
+    if (budget_check.in_range("allowance", options.allowance, 0) > capacity)
         budget_check.refuse("allowance", std::to_string(options.allowance.get()),
-                            "at most capacity, which is " + std::to_string(options.capacity.get()));
+                            "at most capacity, which is " + std::to_string(capacity));
+
+    const std::lock_guard lock(spending_);
+    earned_per_call_ = std::llround(ratio * one_attempt);
+    earned_per_second_ = per_second * one_attempt;
+    capacity_ = capacity * one_attempt;
+    deposit(0);
 }
 
 void budget_account::deposit(std::int64_t amount) noexcept
 {
     std::int64_t balance = balance_.load(std::memory_order_relaxed);
-    while (!balance_.compare_exchange_weak(balance, std::min(balance + amount, capacity_),
+    while (!balance_.compare_exchange_weak(balance, std::min(balance + amount, capacity_.get()),
                                            std::memory_order_relaxed)) {
     }
 }
@@ -40,7 +51,7 @@ bool budget_account::try_spend(time_point now)
     const double trickle = std::chrono::duration<double>(now - trickled_until_).count() * earned_per_second_;
     // Less than a unit is left to grow, so that frequent visits do not round the trickle away.
     if (trickle >= 1) {
-        deposit(std::llround(std::min(trickle, static_cast<double>(capacity_))));
+        deposit(std::llround(std::min(trickle, static_cast<double>(capacity_.get()))));
         trickled_until_ = now;
     }
     if (balance_.load(std::memory_order_relaxed) < one_attempt)
@@ -54,6 +65,13 @@ bool budget_account::try_spend(time_point now)
 retry_budget::retry_budget(const retry_budget_options& options)
     : account_(std::make_shared<detail::budget_account>(options))
 {
+}
+
+void retry_budget::update(const retry_budget_options& options) const
+{
+    if (!account_)
+        throw std::invalid_argument("breakwater: an unlimited retry_budget has no options to update");
+    account_->update(options);
 }
 
 } // namespace breakwater

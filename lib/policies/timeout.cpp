@@ -1,8 +1,10 @@
+#include "abandonment.hpp"
 #include "option_check.hpp"
 
 #include <breakwater/time_limit.hpp>
 #include <breakwater/timeout.hpp>
 
+#include <algorithm>
 #include <string>
 
 namespace breakwater {
@@ -22,9 +24,10 @@ asio::cancellation_type checked(asio::cancellation_type type)
 class timeout_stage final : public stateful_stage<time_limit> {
 public:
     timeout_stage(time_span limit, const timeout_options& options)
-        : stateful_stage(options.name),
+        : stateful_stage(options.name, enter_only),
           limit_(timeout_check.positive("limit", limit)),
-          terms_{name(), checked(options.cancellation), timeout_check.positive("grace", options.grace)}
+          terms_{name(), checked(options.cancellation), timeout_check.positive("grace", options.grace)},
+          abandons_(options.abandon)
     {
     }
 
@@ -32,12 +35,40 @@ public:
     {
         if (limit_ != forever)
             emplace_local(call, call, later(call.now(), limit_), terms_);
-        return step::inward;
+        return abandons_ ? detach(detail::walk::of(call)) : step::inward;
+    }
+
+    void describe(stage_info& info) const override
+    {
+        info.kind = "timeout";
+        info.settings = detail::to_text(limit_) + (abandons_ ? ", abandoning" : "");
+    }
+
+    void bound(call_bounds& bounds) const override
+    {
+        if (limit_ == forever)
+            return;
+        const bool is_gentle = terms_.cancellation != asio::cancellation_type::terminal && !abandons_;
+        const duration ends_by =
+            later(time_point(limit_), is_gentle ? terms_.grace : duration()).time_since_epoch();
+        if (bounds.longest_timeout > ends_by)
+            bounds.flaw = "a timeout of " + detail::to_text(bounds.longest_timeout) +
+                          " can never act, because one of " + detail::to_text(limit_) + " is around it";
+        // One that abandons acts on any deadline around it.
+        bounds.longest_timeout = abandons_ ? duration() : limit_;
+        bounds.longest = std::min(bounds.longest, ends_by);
+        bounds.can_fail = true;
     }
 
 private:
+    [[gnu::noinline]] step detach(detail::walk& call) const
+    {
+        return call.fork(detail::run_abandonable(call, terms_));
+    }
+
     duration limit_;
     time_limit::terms terms_;
+    bool abandons_;
 };
 
 } // namespace

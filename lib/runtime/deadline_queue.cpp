@@ -18,11 +18,10 @@ void deadline_queue::set(alarm& entry, time_point at)
         arm(at);
     remove(entry);
     entry.at_ = at;
-    // Calls with equal timeouts come in the order of their deadlines, and take constant time.
-    if (entries_.empty() || entries_.rbegin()->at_ <= at)
-        entries_.push_back(entry);
+    if (in_order_.empty() || in_order_.back().at_ <= at)
+        in_order_.push_back(entry);
     else
-        entries_.insert(entry);
+        insert_out_of_order(entry);
 }
 
 void deadline_queue::cancel(alarm& entry) noexcept
@@ -35,7 +34,7 @@ void deadline_queue::cancel(alarm& entry) noexcept
 time_point deadline_queue::earliest()
 {
     const std::lock_guard lock(mutex_);
-    return entries_.empty() ? never : entries_.begin()->at_;
+    return first() ? first()->at_ : never;
 }
 
 void deadline_queue::ring_due()
@@ -44,28 +43,48 @@ void deadline_queue::ring_due()
     // Locks for one entry at a time, so that a mass expiry does not stall the other threads.
     for (;;) {
         const std::lock_guard lock(mutex_);
-        if (entries_.empty()) {
+        alarm* const due = first();
+        if (!due) {
             rest_if_empty();
             armed_for_ = never;
             return;
         }
-        alarm& first = *entries_.begin();
-        if (first.at_ > now) {
-            arm(first.at_);
+        if (due->at_ > now) {
+            arm(due->at_);
             return;
         }
-        remove(first);
-        first.ring();
+        remove(*due);
+        due->ring();
     }
+}
+
+alarm* deadline_queue::first() noexcept
+{
+    alarm* const listed = in_order_.empty() ? nullptr : &in_order_.front();
+    return out_of_order_.empty() || (listed && listed->at_ <= out_of_order_.begin()->at_)
+               ? listed
+               : &*out_of_order_.begin();
+}
+
+[[gnu::noinline]] void deadline_queue::insert_out_of_order(alarm& entry) noexcept
+{
+    out_of_order_.insert(out_of_order_.end(), entry);
+}
+
+[[gnu::noinline]] void deadline_queue::remove_out_of_order(alarm& entry) noexcept
+{
+    out_of_order_.erase(out_of_order_.iterator_to(entry));
 }
 
 void deadline_queue::remove(alarm& entry) noexcept
 {
-    if (entry.is_linked())
-        entries_.erase(entries_.iterator_to(entry));
+    if (entry.in_order_.is_linked())
+        in_order_.erase(in_order_.iterator_to(entry));
+    else if (entry.out_of_order_.is_linked())
+        remove_out_of_order(entry);
 }
 
-void deadline_queue::arm(time_point at)
+[[gnu::noinline]] void deadline_queue::arm(time_point at)
 {
     if (clock_.is_virtual())
         return;
@@ -82,7 +101,7 @@ void deadline_queue::arm(time_point at)
 
 void deadline_queue::rest_if_empty() noexcept
 {
-    if (!uses_asio_internals && entries_.empty() && std::exchange(armed_for_, never) != never)
+    if (!uses_asio_internals && !first() && std::exchange(armed_for_, never) != never)
         timer_.cancel();
 }
 

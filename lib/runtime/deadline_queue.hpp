@@ -1,10 +1,12 @@
 #pragma once
 
 #include "context_clock.hpp"
+#include "spin_lock.hpp"
 
 #include <breakwater/detail/asio_internals.hpp>
 
 #include <boost/asio/basic_waitable_timer.hpp>
+#include <boost/intrusive/list.hpp>
 #include <boost/intrusive/set.hpp>
 
 #include <mutex>
@@ -13,7 +15,7 @@
 namespace breakwater::detail {
 
 /// An entry in a deadline queue. Cancel it before destroying it.
-class alarm : public boost::intrusive::set_base_hook<boost::intrusive::optimize_size<true>> {
+class alarm {
 public:
     alarm() = default;
     alarm(const alarm&) = delete;
@@ -28,6 +30,8 @@ public:
 private:
     friend class deadline_queue;
     time_point at_;
+    boost::intrusive::list_member_hook<> in_order_;
+    boost::intrusive::set_member_hook<boost::intrusive::optimize_size<true>> out_of_order_;
 };
 
 /// All the deadlines of one context, behind one timer that does not hold `run()` open.
@@ -64,12 +68,22 @@ private:
         }
     };
 
+    template <auto Member>
+    using hook = boost::intrusive::member_hook<
+        alarm, std::remove_reference_t<decltype(std::declval<alarm&>().*Member)>, Member>;
+    using no_size = boost::intrusive::constant_time_size<false>;
+
+    alarm* first() noexcept;
+    void insert_out_of_order(alarm& entry) noexcept;
+    void remove_out_of_order(alarm& entry) noexcept;
     void remove(alarm& entry) noexcept;
     void arm(time_point at);
     void rest_if_empty() noexcept;
 
-    std::mutex mutex_;
-    boost::intrusive::multiset<alarm, boost::intrusive::constant_time_size<false>> entries_;
+    spin_lock mutex_;
+    // Calls with equal timeouts come in the order of their deadlines, and need no more than a list.
+    boost::intrusive::list<alarm, hook<&alarm::in_order_>, no_size> in_order_;
+    boost::intrusive::multiset<alarm, hook<&alarm::out_of_order_>, no_size> out_of_order_;
     time_point armed_for_ = never;
     const context_clock& clock_;
     work_count work_;

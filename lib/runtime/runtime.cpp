@@ -21,8 +21,13 @@ constinit thread_local last_lookup last;
 // A new context may have a dead one's address.
 constinit std::atomic<std::uint64_t> runtimes_destroyed = 0;
 
+[[gnu::noinline]] void look_up(asio::execution_context& context, std::uint64_t destroyed)
+{
+    last = {&context, &asio::use_service<runtime>(context), destroyed};
+}
+
 template <class Inner>
-bool is_running_strand(const asio::any_io_executor& executor) noexcept
+[[gnu::noinline]] bool is_running_strand(const asio::any_io_executor& executor) noexcept
 {
     const auto* strand = executor.target<asio::strand<Inner>>();
     return strand && strand->running_in_this_thread();
@@ -46,7 +51,7 @@ runtime& runtime::of(asio::execution_context& context)
 {
     const std::uint64_t destroyed = runtimes_destroyed.load(std::memory_order_relaxed);
     if (last.context != &context || last.destroyed != destroyed)
-        last = {&context, &asio::use_service<runtime>(context), destroyed};
+        look_up(context, destroyed);
     return *last.found;
 }
 

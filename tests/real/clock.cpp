@@ -35,7 +35,7 @@ TEST_CASE("an idle timer that fires does not end run() under other work")
     bool has_finished = false;
     const auto scenario = [&]() -> awaitable<void> {
         for (const auto limit : {40ms, 20ms})
-            co_await bw::timeout{context, limit}(pause_for(0ms), bw::as_outcome);
+            std::ignore = co_await bw::timeout{context, limit}(pause_for(0ms), bw::as_outcome);
         co_await pause_for(80ms);
         has_finished = true;
     };
@@ -47,7 +47,7 @@ TEST_CASE("a later deadline fires after an earlier one has gone")
 {
     asio::io_context context(1);
     const auto scenario = [&]() -> awaitable<void> {
-        co_await bw::timeout{context, 10ms}(pause_for(0ms), bw::as_outcome);
+        std::ignore = co_await bw::timeout{context, 10ms}(pause_for(0ms), bw::as_outcome);
         const auto result = co_await bw::timeout{context, 100ms}(pause_for(20s), bw::as_outcome);
         CHECK(result.error() == bw::errc::timed_out);
     };

@@ -41,7 +41,7 @@ public:
                           .trial_lease = 2ms,
                           .wait_for_verdict = true}),
           seats_(home, {.max_concurrent = permits, .max_queued = 8, .max_wait = 500us}),
-          guarded_(bw::pipeline_builder{home}
+          guarded_(bw::pipeline_builder{home, "guarded"}
                        .fallback([] { return spare(); })
                        .timeout(20ms)
                        .retry({.max_attempts = 2, .backoff = bw::exponential_backoff{.initial = 200us}})
@@ -49,8 +49,29 @@ public:
                        .bulkhead(seats_)
                        .timeout(500us)
                        .build()),
-          unlimited_(bw::pipeline_builder{home}.circuit_breaker(breaker_).bulkhead(seats_).build())
+          unlimited_(bw::pipeline_builder{home}.circuit_breaker(breaker_).bulkhead(seats_).build()),
+          the_rest_(bw::pipeline_builder{home}
+                        .cache<int>({.max_entries = 2, .fresh_for = 100us})
+                        .hedge({.after = 300us, .max_attempts = 3, .quantile = 0.5})
+                        .add(bw::keyed{[home](std::string_view) {
+                                           return bw::circuit_breaker{
+                                               home,
+                                               {.trip = bw::failure_rate{.minimum_calls = 2} |
+                                                        bw::slow_call_rate{.window = 1ms},
+                                                .open_for = 300us,
+                                                .trial_lease = 2ms,
+                                                .ramp_up = 1ms}};
+                                       },
+                                       {.max_keys = 2}})
+                        .rate_limiter({.limit = 20'000, .burst = 2, .max_wait = 1ms})
+                        .bulkhead({.max_concurrent = 16, .max_queued = 4, .adaptive = bw::adaptive_limit{}})
+                        .timeout(500us, {.abandon = true})
+                        .chaos({.enabled = true, .fault_rate = 0.2, .delay_rate = 0.2, .delay = 400us})
+                        .build()),
+          registry_(home)
     {
+        registry_.add(guarded_);
+        registry_.on_event([this](const bw::event&) { static_cast<void>(registry_.snapshot()); });
         breaker_.on_state_change([this](const bw::state_change& change) {
             CHECK(change.from == heard_);
             heard_ = change.to;
@@ -81,6 +102,12 @@ private:
         co_return 0;
     }
 
+    static awaitable<int> slow_spare()
+    {
+        co_await pause_for(450us);
+        co_return 0;
+    }
+
     awaitable<int> serve()
     {
         const int turn = turns_++;
@@ -102,6 +129,10 @@ private:
             values_taken_ += result ? result.value() : 0;
         };
         for (int i = 0; i < calls_each; ++i, ++ended_) {
+            if (i % 3 == 0) {
+                const std::string key = std::to_string(turns_ % 3);
+                std::ignore = co_await the_rest_([] { return slow_spare(); }, {.key = key}, bw::as_outcome);
+            }
             if (i % 4 == 0) {
                 const auto both = co_await bw::gather(guarded_(call), unlimited_(call));
                 take(std::get<0>(both));
@@ -118,6 +149,8 @@ private:
     bw::bulkhead seats_;
     bw::pipeline<int> guarded_;
     bw::pipeline<> unlimited_;
+    bw::pipeline<int> the_rest_;
+    bw::registry registry_;
     bw::circuit_state heard_ = bw::circuit_state::closed;
     std::atomic<int> turns_ = 0;
     std::atomic<int> running_ = 0;

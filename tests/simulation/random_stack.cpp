@@ -67,15 +67,29 @@ random_stack::random_stack(const asio::any_io_executor& executor, const bw::test
                            dice& chance, verdict& checks)
     : executor_(executor), time_(time), chance_(chance), checks_(checks)
 {
-    constexpr std::array kinds{&random_stack::add_timeout, &random_stack::add_timeout,
-                               &random_stack::add_retry,   &random_stack::add_breaker,
-                               &random_stack::add_breaker, &random_stack::add_bulkhead,
-                               &random_stack::add_fallback};
+    constexpr std::array kinds{&random_stack::add_timeout,
+                               &random_stack::add_timeout,
+                               &random_stack::add_retry,
+                               &random_stack::add_breaker,
+                               &random_stack::add_breaker,
+                               &random_stack::add_bulkhead,
+                               &random_stack::add_fallback,
+                               &random_stack::add_abandoning_timeout,
+                               &random_stack::add_rate_limiter,
+                               &random_stack::add_hedge,
+                               &random_stack::add_cache,
+                               &random_stack::add_chaos,
+                               &random_stack::add_keyed,
+                               &random_stack::add_rate_breaker,
+                               &random_stack::add_adaptive_bulkhead};
+    // Half the stacks keep to the first five policies, whose rules are the strictest.
+    const int last_kind = chance.one_in(2) ? 6 : kinds.size() - 1;
     for (int layers = chance.between(1, 3); layers > 0; --layers) {
         builder stack(executor);
         description_ += "[";
+        shortest_timeout_ = 8;
         for (int policies = chance.between(1, 4); policies > 0; --policies)
-            (this->*kinds.at(static_cast<std::size_t>(chance.between(0, kinds.size() - 1))))(stack);
+            (this->*kinds.at(static_cast<std::size_t>(chance.between(0, last_kind))))(stack);
         layers_.push_back({stack.build(), chance.one_in(4)});
         description_ += layers_.back().gathers ? " ] gather " : " ] ";
     }
@@ -87,20 +101,22 @@ void random_stack::run(const check_list& list)
         check();
 }
 
-asio::awaitable<reply> random_stack::guard_from(std::size_t depth, service_call call) const
+asio::awaitable<reply> random_stack::guard_from(std::size_t depth, service_call call,
+                                                bw::call_options options) const
 {
     const layer& here = layers_[depth];
     if (depth + 1 == layers_.size())
-        return here.policies(call);
-    const auto inner = [this, depth, call, gathers = here.gathers] {
-        return gathers ? gathered(depth + 1, call) : guard_from(depth + 1, call);
+        return here.policies(call, options);
+    const auto inner = [this, depth, call, key = options.key, gathers = here.gathers] {
+        return gathers ? gathered(depth + 1, call, {.key = key}) : guard_from(depth + 1, call, {.key = key});
     };
-    return here.policies(inner);
+    return here.policies(inner, options);
 }
 
-asio::awaitable<reply> random_stack::gathered(std::size_t depth, service_call call) const
+asio::awaitable<reply> random_stack::gathered(std::size_t depth, service_call call,
+                                              bw::call_options options) const
 {
-    auto all = bw::gather(guard_from(depth, call));
+    auto all = bw::gather(guard_from(depth, call, options));
     const auto outcomes = co_await std::move(all);
     const bw::outcome<reply>& only = std::get<0>(outcomes);
     co_return only ? only.value() : reply(only.error());
@@ -109,7 +125,8 @@ asio::awaitable<reply> random_stack::gathered(std::size_t depth, service_call ca
 void random_stack::add_timeout(builder& stack)
 {
     description_ += " timeout";
-    const bw::duration limit = chance_.ticks(1, 8);
+    shortest_timeout_ = chance_.between(1, shortest_timeout_);
+    const bw::duration limit = shortest_timeout_ * tick;
     const auto type =
         chance_.one_in(4) ? asio::cancellation_type::partial : asio::cancellation_type::terminal;
     stack.timeout(limit, {.cancellation = type, .grace = chance_.ticks(1, 3)});
@@ -166,9 +183,11 @@ void random_stack::add_bulkhead(builder& stack)
         return [inside](const bw::call_context* /*any*/) { --*inside; };
     }));
     at_rest_.emplace_back([=, this] {
-        checks_.require(seats.running() == *inside, "a permit is held exactly while its call runs");
+        checks_.require(seats.running() == *inside || (takes_.abandons && seats.running() > *inside),
+                        "a permit is held exactly while its call runs");
         checks_.require(seats.queued() <= places, "the queue is bounded");
-        checks_.require(seats.queued() == 0 || *inside == permits, "nobody waits while a permit is free");
+        checks_.require(seats.queued() == 0 || seats.running() == permits,
+                        "nobody waits while a permit is free");
     });
     when_idle_.emplace_back(
         [this, seats] { checks_.require(seats.running() + seats.queued() == 0, "every permit comes back"); });
@@ -183,6 +202,113 @@ void random_stack::add_fallback(builder& stack)
         stack = stack.fallback(reply(spare_value), unless_thrown);
     else
         stack = stack.fallback([delay = chance_.ticks(0, 2)] { return spare_after(delay); }, unless_thrown);
+}
+
+void random_stack::add_abandoning_timeout(builder& stack)
+{
+    description_ += " abandon";
+    takes_.abandons = true;
+    shortest_timeout_ = chance_.between(1, shortest_timeout_);
+    stack.timeout(shortest_timeout_ * tick, {.abandon = true});
+}
+
+void random_stack::add_rate_limiter(builder& stack)
+{
+    description_ += " rate_limiter";
+    const int burst = chance_.between(1, 3);
+    const bw::duration interval = chance_.ticks(1, 2);
+    const bw::rate_limiter pace{
+        executor_,
+        {.limit = 1, .per = interval, .burst = burst, .max_wait = chance_.ticks(0, 6), .max_queued = 3}};
+    stack.rate_limiter(pace).add(
+        std::make_shared<spy>([=, this, passed = std::vector<bw::time_point>()]() mutable -> on_exit {
+            passed.push_back(time_.now());
+            for (std::size_t i = 0; i < passed.size(); ++i)
+                checks_.require(static_cast<std::int64_t>(passed.size() - i) <=
+                                    burst + ((passed.back() - passed[i]) / interval),
+                                "no span of time has more calls than the rate and the burst");
+            return {};
+        }));
+    when_idle_.emplace_back([this, pace] {
+        checks_.require(pace.describe().stages[0].queued == 0, "every place in the queue comes back");
+    });
+    longest_refusal_ = std::max(longest_refusal_, interval);
+}
+
+void random_stack::add_hedge(builder& stack)
+{
+    description_ += " hedge";
+    takes_.hedges = true;
+    stack.hedge({.after = chance_.ticks(1, 3), .max_attempts = chance_.between(2, 3)});
+}
+
+void random_stack::add_cache(builder& stack)
+{
+    description_ += " cache";
+    takes_.caches = true;
+    const bw::cache<reply> values{executor_,
+                                  {.max_entries = 2,
+                                   .fresh_for = chance_.ticks(0, 2),
+                                   .stale_for = chance_.ticks(0, 9),
+                                   .max_waiting = 3}};
+    stack = stack.cache(values);
+    at_rest_.emplace_back(
+        [this, values] { checks_.require(values.describe().stages[0].in_use <= 2, "the cache is bounded"); });
+    longest_refusal_ = std::max(longest_refusal_, 11 * tick);
+}
+
+void random_stack::add_chaos(builder& stack)
+{
+    description_ += " chaos";
+    const bw::chaos faults{
+        executor_, {.enabled = true, .fault_rate = 0.2, .delay_rate = 0.3, .delay = chance_.ticks(1, 4)}};
+    stack.chaos(faults);
+    to_heal_.emplace_back([faults] { faults.enable(false); });
+}
+
+void random_stack::add_keyed(builder& stack)
+{
+    description_ += " keyed";
+    const bw::keyed breakers{
+        [this](std::string_view) {
+            return bw::circuit_breaker{
+                executor_, {.trip = bw::consecutive_failures{2}, .open_for = 3 * tick, .trial_calls = 1}};
+        },
+        {.max_keys = 2}};
+    stack.add(breakers);
+    at_rest_.emplace_back(
+        [this, breakers] { checks_.require(breakers.all().size() <= 2, "the keys are bounded"); });
+    longest_refusal_ = std::max(longest_refusal_, 3 * tick);
+}
+
+void random_stack::add_rate_breaker(builder& stack)
+{
+    description_ += " rate_breaker";
+    const bw::circuit_breaker breaker{
+        executor_,
+        {.trip = bw::failure_rate{.window = 10 * tick, .minimum_calls = 3} |
+                 bw::slow_call_rate{.slower_than = 3 * tick, .window = 10 * tick, .minimum_calls = 2},
+         .open_for = 2 * tick,
+         .trial_calls = 1,
+         .growth = bw::open_growth{.max = 8 * tick, .jitter = 0},
+         .ramp_up = chance_.ticks(0, 4)}};
+    stack.circuit_breaker(breaker).add(std::make_shared<spy>([this, breaker]() -> on_exit {
+        checks_.require(breaker.state() != bw::circuit_state::open, "no call gets through an open breaker");
+        return {};
+    }));
+    longest_refusal_ = std::max(longest_refusal_, 10 * tick);
+}
+
+void random_stack::add_adaptive_bulkhead(builder& stack)
+{
+    description_ += " adaptive";
+    const bw::bulkhead seats{
+        executor_, {.max_concurrent = 4, .max_queued = 2, .adaptive = bw::adaptive_limit{.initial = 2}}};
+    stack.bulkhead(seats);
+    at_rest_.emplace_back(
+        [this, seats] { checks_.require(seats.running() <= 4, "no more calls than permits"); });
+    when_idle_.emplace_back(
+        [this, seats] { checks_.require(seats.running() + seats.queued() == 0, "every permit comes back"); });
 }
 
 } // namespace simulation

@@ -21,7 +21,22 @@ public:
     random_stack(const asio::any_io_executor& executor, const bw::testing::virtual_time& time, dice& chance,
                  verdict& checks);
 
-    asio::awaitable<reply> guard(service_call call) const { return guard_from(0, std::move(call)); }
+    asio::awaitable<reply> guard(service_call call, const bw::call_options& options) const
+    {
+        return guard_from(0, std::move(call), options);
+    }
+
+    /// Stops injecting faults.
+    void heal() const { run(to_heal_); }
+
+    /// Which of the usual rules its policies set aside.
+    struct liberties {
+        bool abandons = false;
+        bool hedges = false;
+        bool caches = false;
+    };
+
+    const liberties& takes() const noexcept { return takes_; }
 
     /// Call when everything that is ready has run.
     void check_at_rest() const { run(at_rest_); }
@@ -47,20 +62,31 @@ private:
     };
 
     static void run(const check_list& list);
-    asio::awaitable<reply> guard_from(std::size_t depth, service_call call) const;
-    asio::awaitable<reply> gathered(std::size_t depth, service_call call) const;
+    asio::awaitable<reply> guard_from(std::size_t depth, service_call call, bw::call_options options) const;
+    asio::awaitable<reply> gathered(std::size_t depth, service_call call, bw::call_options options) const;
 
     void add_timeout(builder& stack);
     void add_retry(builder& stack);
     void add_breaker(builder& stack);
     void add_bulkhead(builder& stack);
     void add_fallback(builder& stack);
+    void add_abandoning_timeout(builder& stack);
+    void add_rate_limiter(builder& stack);
+    void add_hedge(builder& stack);
+    void add_cache(builder& stack);
+    void add_chaos(builder& stack);
+    void add_keyed(builder& stack);
+    void add_rate_breaker(builder& stack);
+    void add_adaptive_bulkhead(builder& stack);
 
     asio::any_io_executor executor_;
     const bw::testing::virtual_time& time_;
     dice& chance_;
     verdict& checks_;
     std::vector<layer> layers_;
+    int shortest_timeout_ = 0; // in this layer so far, in ticks
+    liberties takes_;
+    check_list to_heal_;
     check_list at_rest_;
     check_list when_idle_;
     check_list when_recovered_;

@@ -5,6 +5,7 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/strand.hpp>
 
+#include <array>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -19,6 +20,8 @@ struct caller {
     bool is_cancelled = false;
     int good_value = 0; ///< The first that the service gave it.
     int got = 0;
+    int attempts = 0;
+    bool is_repeatable = true;
 };
 
 struct counted {
@@ -99,8 +102,9 @@ private:
     void heal()
     {
         is_healed_ = true;
-        time_.advance(stack_.longest_refusal());
+        stack_.heal();
         for (int i = 0; i < 3; ++i) {
+            time_.advance(stack_.longest_refusal());
             start(home_);
             time_.run();
             checks_.require(callers_.back().got > 0, "a healed service is reached again in bounded time");
@@ -129,13 +133,22 @@ private:
         who.signal.emit(asio::cancellation_type::terminal);
     }
 
+    bw::call_options choose_options(caller& who)
+    {
+        constexpr std::array keys{"a", "b", "c"};
+        who.is_repeatable = !chance_.one_in(8);
+        return {.deadline = !is_healed_ && chance_.one_in(6) ? time_.now() + chance_.ticks(0, 6) : bw::never,
+                .repeatable = who.is_repeatable,
+                .key = keys.at(is_healed_ ? 0 : static_cast<std::size_t>(chance_.between(0, 2)))};
+    }
+
     asio::awaitable<void> call(caller& who)
     {
         const counted frame(who.frames);
         const service_call service = [this, &who](bw::attempt attempt) { return serve(who, attempt); };
         bw::error_code error = bw::errc::exception;
         try {
-            auto guarded = stack_.guard(service);
+            auto guarded = stack_.guard(service, choose_options(who));
             const reply result = co_await std::move(guarded);
             who.got = result ? *result : 0;
             error = result.error();
@@ -143,10 +156,15 @@ private:
             error = thrown.code();
         } catch (const std::domain_error&) { // NOLINT(bugprone-empty-catch): the service's own
         }
-        checks_.require(who.good_value == 0 || who.got == who.good_value, "no value is lost");
+        const auto& [abandons, hedges, caches] = stack_.takes();
+        checks_.require(who.good_value == 0 || who.got == who.good_value || abandons ||
+                            (hedges && who.got != 0),
+                        "no value is lost");
+        checks_.require(who.got <= 0 || who.good_value != 0 || caches, "no value comes from another call");
+        checks_.require(who.is_repeatable || who.attempts <= 1, "a call marked so is not repeated");
         checks_.require(!error || who.is_cancelled == (error == asio::error::operation_aborted),
                         "an error is a cancellation exactly if the caller cancelled");
-        checks_.require(who.frames == 1, "a call ends after everything inside it");
+        checks_.require(who.frames == 1 || abandons, "a call ends after everything inside it");
         co_await asio::this_coro::throw_if_cancelled(false);
     }
 
@@ -154,6 +172,7 @@ private:
     {
         const counted frame(who.frames);
         const int value = ++attempts_;
+        ++who.attempts;
         checks_.require(!who.is_cancelled && time_.now() < attempt.deadline,
                         "nothing starts once it is too late");
         if (!is_healed_) {

@@ -28,9 +28,9 @@ TEST_CASE_FIXTURE(world, "a long queue is served in order, without growing the s
     const bw::bulkhead seats{ex, {.max_concurrent = 1, .max_queued = length}};
     service backend{*this, healthy()};
     start(seats(gives(0, 1h)));
-    std::vector<started<>> calls;
-    for (int i = 0; i < length; ++i)
-        calls.push_back(spawn(seats(backend.call())));
+    std::vector<started<>> calls(length);
+    for (auto& call : calls)
+        call = spawn(seats(backend.call()));
     time.run();
     int in_order = 0;
     for (const auto& call : calls)
@@ -135,17 +135,76 @@ TEST_CASE_FIXTURE(world, "a deadline ends a wait in the queue as a rejection")
     CHECK(seats.queued() == 0);
 }
 
+TEST_CASE_FIXTURE(world,
+                  "a call does not queue if it could not finish in time, for as long as the service is slow")
+{
+    const auto guarded =
+        bw::pipeline_builder{ex}.timeout(1s).bulkhead({.max_concurrent = 1, .max_queued = 99}).build();
+    const auto refused_of_ten = [&](bw::duration takes) {
+        int refused = 0;
+        for (int i = 0; i < 10; ++i)
+            refused += start(guarded([takes] { return gives(1, takes); }))->done() ? 1 : 0;
+        time.run();
+        return refused;
+    };
+    CHECK(refused_of_ten(300ms) == 0);
+    CHECK(refused_of_ten(300ms) == 7);
+    for (int i = 0; i < 10; ++i)
+        refused_of_ten(10ms);
+    CHECK(refused_of_ten(10ms) == 0);
+}
+
+TEST_CASE_FIXTURE(world, "an adaptive limit")
+{
+    const bw::bulkhead seats{ex, {.max_concurrent = 200, .adaptive = bw::adaptive_limit{}}};
+    // Offers `at_once` calls every turn to a service that slows in proportion above `capacity`.
+    const auto limit_after = [&](int at_once, int capacity, bw::duration unloaded) {
+        std::int64_t highest = 0;
+        for (int turn = 0; turn < 400; ++turn) {
+            const auto takes =
+                unloaded * std::max<std::int64_t>(std::min<std::int64_t>(at_once, seats.limit()), capacity) /
+                capacity;
+            for (int i = 0; i < std::min<std::int64_t>(at_once, seats.limit()); ++i)
+                spawn(seats(gives(1, takes)));
+            time.run();
+            highest = turn < 300 ? 0 : std::max(highest, seats.limit());
+        }
+        return highest;
+    };
+    const auto is_near = [](std::int64_t limit, int capacity) {
+        return limit >= capacity && limit <= (2 * capacity) + 2;
+    };
+    SUBCASE("finds the capacity, and follows it down")
+    {
+        CHECK(is_near(limit_after(200, 30, 10ms), 30));
+        CHECK(is_near(limit_after(200, 10, 10ms), 10));
+    }
+    SUBCASE("finds one far below where it starts")
+    {
+        CHECK(is_near(limit_after(200, 3, 10ms), 3));
+    }
+    SUBCASE("recovers when the service has merely become slower")
+    {
+        limit_after(200, 12, 10ms);
+        CHECK(is_near(limit_after(200, 12, 100ms), 12));
+    }
+    SUBCASE("does not grow past what is used")
+    {
+        CHECK(limit_after(10, 100, 10ms) < 30);
+    }
+}
+
 TEST_CASE_FIXTURE(world, "resizing takes effect without waiting")
 {
     const bw::bulkhead seats{ex, {.max_concurrent = 4, .max_queued = 9}};
     service backend{*this, healthy(1h)};
     for (const auto after : {1s, 2s, 3s})
         start(seats(gives(1, after)));
-    seats.resize(1);
+    seats.update({.max_concurrent = 1, .max_queued = 9});
     for (int i = 0; i < 3; ++i)
         start(seats(backend.call()));
     time.advance(4s);
-    seats.resize(3);
+    seats.update({.max_concurrent = 3, .max_queued = 9});
     time.poll();
     CHECK(backend.starts == times{3s, 4s, 4s});
 }

@@ -65,8 +65,8 @@ TEST_CASE_FIXTURE(world, "the effect of a call is visible as soon as it returns"
 {
     const bw::circuit_breaker breaker{ex, small_breaker()};
     const auto scenario = [&]() -> awaitable<void> {
-        co_await breaker(fails(), bw::as_outcome);
-        co_await breaker(fails(), bw::as_outcome);
+        for (int i = 0; i < 2; ++i)
+            std::ignore = co_await breaker(fails(), bw::as_outcome);
         CHECK(breaker.state() == circuit_state::open);
         co_await sleep(10s);
         co_await breaker(gives(1));
@@ -83,9 +83,9 @@ TEST_CASE_FIXTURE(world, "a stampede gets exactly the trial slots")
     trip(*this, breaker);
     time.advance(10s);
     service backend{*this, healthy(1s)};
-    std::vector<started<>> calls;
-    for (int i = 0; i < 50; ++i)
-        calls.push_back(spawn(breaker(backend.call())));
+    std::vector<started<>> calls(50);
+    for (auto& call : calls)
+        call = spawn(breaker(backend.call()));
     time.poll();
     CHECK(backend.calls() == 2);
     CHECK(std::ranges::count_if(calls, [](auto& call) {

@@ -33,7 +33,7 @@ auto through_everything(world& in, Make make)
     const auto guarded =
         bw::pipeline_builder{in.ex}.fallback(make).retry().circuit_breaker().bulkhead().timeout(1s).build();
     int attempts = 0;
-    const auto call = in.finish(guarded([&]() -> awaitable<result> {
+    auto call = in.finish(guarded([&]() -> awaitable<result> {
         if (++attempts == 1)
             co_await fails();
         co_await sleep(1ms);

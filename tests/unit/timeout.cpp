@@ -261,7 +261,11 @@ TEST_CASE_FIXTURE(world, "a cancellation emitted before the loop runs gives one 
 
 TEST_CASE_FIXTURE(world, "the earliest of several deadlines holds, in whatever order they were set")
 {
-    const auto outer_first = bw::pipeline_builder{ex}.timeout(1s, {.name = "total"}).timeout(5s).build();
+    const auto outer_first = bw::pipeline_builder{ex}
+                                 .timeout(1s, {.name = "total"})
+                                 .retry(plain_retry(2, 0s))
+                                 .timeout(700ms)
+                                 .build();
     const auto call = finish(outer_first([] { return hangs(); }));
     CHECK(call->ended_at == 1s);
     CHECK(call->details().policy == "total");

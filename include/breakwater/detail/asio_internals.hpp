@@ -3,6 +3,8 @@
 // The only use of Asio's internals. Each is an optimisation with a public, slower twin, which is used on
 // Boost versions newer than those we test and when BREAKWATER_PUBLIC_ASIO_ONLY is defined.
 
+#include <breakwater/detail/frame_memory.hpp>
+
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/cancellation_state.hpp>
@@ -14,6 +16,8 @@
 #include <boost/asio/config.hpp>
 #endif
 
+#include <concepts>
+#include <coroutine>
 #include <exception>
 #include <optional>
 #include <utility>
@@ -25,6 +29,15 @@
 namespace breakwater::detail {
 
 namespace asio = boost::asio;
+
+/// As a coroutine's first parameter, makes it a driver.
+struct as_driver {};
+
+class walk;
+
+/// A walk's own coroutines are drivers too.
+template <class First>
+concept driver_marker = std::same_as<First, as_driver> || std::same_as<First, walk&>;
 
 /// The part of a coroutine's thread of execution that a cancellation scope replaces.
 struct cancellation_setup {
@@ -64,6 +77,10 @@ namespace breakwater::detail {
 
 inline constexpr bool uses_asio_internals = true;
 
+struct early_exit {
+    std::exception_ptr* exception;
+};
+
 /// The thread of execution that runs the current coroutine, once `co_await view.attach()` has found it.
 template <class Executor>
 class thread_view {
@@ -73,28 +90,24 @@ class thread_view {
 
     struct protected_members : frame {
         static constexpr auto attached_thread = &protected_members::attached_thread_;
-        static constexpr auto pending_exception = &protected_members::pending_exception_;
     };
 
 public:
     // Asio runs an awaited function on the suspended frame, then resumes whichever frame is on top.
-    auto attach() noexcept
-    {
-        return [this](frame* current) -> thread* {
-            entry_ = (current->*protected_members::attached_thread)->entry_point();
+    struct attacher {
+        thread* operator()(frame* current) const noexcept
+        {
+            view->entry_ = (current->*protected_members::attached_thread)->entry_point();
             return nullptr;
-        };
-    }
+        }
 
-    /// Awaiting this ends the coroutine with `exception`, without the cost of throwing it here.
-    static auto exit_with(std::exception_ptr& exception) noexcept
-    {
-        return [&exception](frame* current) -> thread* {
-            current->*protected_members::pending_exception = std::move(exception);
-            current->pop_frame();
-            return nullptr;
-        };
-    }
+        thread_view* view;
+    };
+
+    attacher attach() noexcept { return {this}; }
+
+    /// Awaiting this in a driver ends it with `exception`, without the cost of throwing it there.
+    static early_exit exit_with(std::exception_ptr& exception) noexcept { return {&exception}; }
 
     const Executor& executor() const noexcept { return fields::executor(*entry_); }
     asio::cancellation_state state() const noexcept { return fields::state(*entry_); }
@@ -103,15 +116,72 @@ public:
     /// Tells this thread of execution from every other that can be cancelled.
     asio::cancellation_slot identity() const noexcept { return fields::parent(*entry_); }
 
-    void swap(cancellation_setup& setup) const noexcept
+    cancellation_setup setup() const noexcept { return {identity(), state(), throws()}; }
+
+    void set_up(const cancellation_setup& next) const noexcept
     {
-        std::swap(fields::parent(*entry_), setup.parent);
-        std::swap(fields::state(*entry_), setup.state);
-        std::swap(fields::throws(*entry_), setup.throws);
+        fields::parent(*entry_) = next.parent;
+        fields::state(*entry_) = next.state;
+        fields::throws(*entry_) = next.throws;
     }
 
 private:
     asio::detail::awaitable_frame<asio::detail::awaitable_thread_entry_point, Executor>* entry_ = nullptr;
+};
+
+/// A driver's promise: Asio's, with memory of its own and less to do at each `co_await`.
+template <class T, class Executor>
+struct driver_promise : asio::detail::awaitable_frame<T, Executor> {
+    using base = asio::detail::awaitable_frame<T, Executor>;
+
+    // Makes no check for cancellation, since a driver has always just made its own.
+    template <class U>
+    struct inner_call {
+        static bool await_ready() noexcept { return false; }
+        void await_suspend(std::coroutine_handle<driver_promise> driver)
+        {
+            awaited.await_suspend(std::coroutine_handle<base>::from_promise(driver.promise()));
+        }
+        U await_resume() { return awaited.await_resume(); }
+
+        asio::awaitable<U, Executor>& awaited;
+    };
+
+    struct leave_now : std::suspend_always {
+        static void await_suspend(std::coroutine_handle<driver_promise> driver) noexcept
+        {
+            driver.promise().pop_frame();
+        }
+    };
+
+    [[gnu::always_inline]] static void* operator new(std::size_t size)
+    {
+        return frame_memory::allocate(size);
+    }
+    [[gnu::always_inline]] static void operator delete(void* frame, std::size_t size) noexcept
+    {
+        frame_memory::deallocate(frame, size);
+    }
+
+    using base::await_transform;
+
+    template <class U>
+    inner_call<U> await_transform(asio::awaitable<U, Executor>&& awaited) noexcept
+    {
+        return {awaited};
+    }
+
+    std::suspend_never await_transform(typename thread_view<Executor>::attacher attach) noexcept
+    {
+        attach(this);
+        return {};
+    }
+
+    leave_now await_transform(early_exit exit) noexcept
+    {
+        this->pending_exception_ = std::move(*exit.exception);
+        return {};
+    }
 };
 
 /// Lets a pending operation not hold `run()` open.
@@ -130,6 +200,11 @@ private:
 };
 
 } // namespace breakwater::detail
+
+template <class T, class Executor, breakwater::detail::driver_marker First, class... Rest>
+struct std::coroutine_traits<boost::asio::awaitable<T, Executor>, First, Rest...> {
+    using promise_type = breakwater::detail::driver_promise<T, Executor>;
+};
 
 #else
 
@@ -161,7 +236,8 @@ public:
     asio::cancellation_slot identity() const noexcept { return state_.slot(); }
 
     // Never called: every scope is spawned.
-    void swap(cancellation_setup& /*setup*/) const noexcept { std::terminate(); }
+    static cancellation_setup setup() noexcept { std::terminate(); }
+    static void set_up(const cancellation_setup& /*next*/) noexcept { std::terminate(); }
 
 private:
     std::optional<Executor> executor_;

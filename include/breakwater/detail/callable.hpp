@@ -3,6 +3,8 @@
 #include <breakwater/attempt.hpp>
 
 #include <boost/asio/awaitable.hpp>
+#include <boost/asio/deferred.hpp>
+#include <boost/asio/use_awaitable.hpp>
 
 #include <concepts>
 #include <type_traits>
@@ -45,16 +47,45 @@ struct one_shot {
     Awaitable awaitable;
 };
 
+/// A deferred operation as a call. Each attempt launches a copy, if it can be copied.
+template <class Operation>
+struct launcher {
+    explicit launcher(Operation deferred) : operation(std::move(deferred)) {}
+
+    auto operator()()
+    {
+        if constexpr (std::copy_constructible<Operation>)
+            return Operation(operation)(asio::use_awaitable);
+        else
+            return std::move(operation)(asio::use_awaitable);
+    }
+
+    Operation operation;
+};
+
 } // namespace breakwater::detail
 
 namespace breakwater {
 
+/// An Asio operation that was given `asio::deferred`. It can be repeated if it can be copied.
+template <class Call>
+concept deferred_call = asio::is_deferred<std::remove_cvref_t<Call>>::value;
+
 /// Makes a new `asio::awaitable` for each attempt. It may take an `attempt`.
 template <class Call>
-concept repeatable_call = detail::is_awaitable<detail::awaitable_of<std::decay_t<Call>>>;
+concept repeatable_call =
+    !deferred_call<Call> && detail::is_awaitable<detail::awaitable_of<std::decay_t<Call>>>;
 
 /// An `asio::awaitable` that exists already, and so can run only once.
 template <class Call>
 concept ready_made_call = detail::is_awaitable<std::remove_cvref_t<Call>>;
 
+namespace detail {
+
+/// Any of the three, as the driver keeps it.
+template <class Call, class Plain = std::decay_t<Call>>
+using function_for = std::conditional_t<ready_made_call<Call>, one_shot<Plain>,
+                                        std::conditional_t<deferred_call<Call>, launcher<Plain>, Plain>>;
+
+} // namespace detail
 } // namespace breakwater

@@ -21,26 +21,29 @@ template <bool AsOutcome, class T>
 using delivered = std::conditional_t<AsOutcome, outcome_of<T>, T>;
 
 /// Runs one guarded call. However many stages it has, a healthy call needs no frame but this and its own.
-template <bool AsOutcome, class T, class Executor, class Call>
-asio::awaitable<delivered<AsOutcome, T>, Executor> drive(shared_plan stages, Call function)
+template <bool AsOutcome, class T, class Executor, class Call, class Options>
+asio::awaitable<delivered<AsOutcome, T>, Executor> drive(as_driver /*tag*/, shared_plan stages, Call function,
+                                                         Options options)
 {
     calling_thread<Executor> thread;
     co_await thread.attach();
     typed_job<T, Executor> work(std::addressof(function));
-    const walk::handle call = walk::begin(*stages, work, thread.describe());
+    const walk::handle call = walk::begin(*stages, work, thread.describe(), options.get());
 
     for (auto next = call->advance(); next != walk::action::finish; next = call->advance()) {
         try {
             if (next == walk::action::perform) {
-                co_await thread.adapt(call->perform());
+                asio::awaitable<void, Executor> detour = thread.adapt(call->perform());
+                co_await std::move(detour);
                 continue;
             }
             const in_place_scope<Executor> scope(*call, thread);
+            asio::awaitable<T, Executor> attempt = invoke_with_optional(function, call->this_attempt());
             if constexpr (std::is_void_v<T>) {
-                co_await invoke_with_optional(function, call->this_attempt());
+                co_await std::move(attempt);
                 work.result.emplace();
             } else {
-                work.result.emplace(co_await invoke_with_optional(function, call->this_attempt()));
+                work.result.emplace(co_await std::move(attempt));
             }
             call->conclude(*work.result);
         } catch (const boost::system::system_error& thrown) {

@@ -15,10 +15,11 @@ struct origin {
 
 /// What stands around a call at the moment it ends.
 struct circumstances {
-    bool cancelled = false;  ///< The caller has given up.
-    bool expired = false;    ///< A deadline has passed.
-    bool blameless = false;  ///< That deadline says nothing about the service.
-    origin deadline_of = {}; ///< Whose deadline it was.
+    bool cancelled = false;   ///< The caller has given up.
+    bool expired = false;     ///< A deadline has passed.
+    bool was_waiting = false; ///< The time until then went on our own waits.
+    bool is_per_call = false; ///< It was the caller's own.
+    origin deadline_of = {};  ///< Whose deadline it was.
 };
 
 /// Decides how a call ended. No other code chooses between the four kinds.
@@ -28,7 +29,12 @@ public:
     const error_code& code() const noexcept { return failure_.code; }
     const std::exception_ptr& exception() const noexcept { return failure_.exception; }
     bool is_late() const noexcept { return timing_ != timing::in_time; }
-    bool is_blameless() const noexcept { return timing_ == timing::late_but_blameless; }
+    bool is_blameless() const noexcept { return timing_ > timing::late; }
+
+    bool missed_deadline() const noexcept
+    {
+        return kind() == ending::success ? timing_ == timing::late_for_caller : failure_.missed_deadline;
+    }
 
     /// Whether Breakwater made this ending, in place of whatever the call gave.
     bool is_ours() const noexcept { return ours_; }
@@ -51,7 +57,7 @@ public:
         failure_.kind = ending::success;
         ours_ = false;
         if (around.expired)
-            timing_ = around.blameless ? timing::late_but_blameless : timing::late;
+            timing_ = lateness(around);
     }
 
     /// The call gave an error. `thrown` is the detail that it carried, if it was one of ours.
@@ -60,8 +66,18 @@ public:
     /// A policy refused the call.
     void reject(error_code code, origin by, time_point retry_at) noexcept;
 
-    /// The caller gave up, or a deadline passed, while the call was not running.
-    void interrupt(circumstances around) noexcept;
+    /// A policy failed the call in the service's stead.
+    void inject(error_code code, origin by) noexcept;
+
+    /// The call shares another's failure.
+    void share(const failure& theirs);
+
+    /// The caller gave up, or a deadline passed, and the call gave nothing.
+    void cut_off(const circumstances& around) noexcept;
+
+    /// A branch takes up the causes known so far; the call that it came from then takes over its ending.
+    void inherit_cause(const ending_record& trunk) noexcept;
+    void adopt(const ending_record& branch);
 
     /// The library was misused. No policy may retry that, hide it or blame the service for it.
     void abort(std::exception_ptr exception) noexcept;
@@ -86,11 +102,17 @@ public:
     }
 
 private:
-    enum class timing : unsigned char { in_time, late, late_but_blameless };
+    enum class timing : unsigned char { in_time, late, late_from_waiting, late_for_caller };
+
+    static timing lateness(const circumstances& around) noexcept
+    {
+        if (around.was_waiting)
+            return timing::late_from_waiting;
+        return around.is_per_call ? timing::late_for_caller : timing::late;
+    }
 
     void describe(ending kind, call_error raised) noexcept;
     void replace(ending kind, error_code code, origin by) noexcept;
-    void cut_off(const circumstances& around) noexcept;
     void clear_errors() noexcept;
     call_error cause_of(error_code code) const noexcept;
 

@@ -4,6 +4,7 @@
 
 #include <boost/asio/awaitable.hpp>
 
+#include <memory>
 #include <optional>
 #include <type_traits>
 #include <typeinfo>
@@ -31,6 +32,11 @@ public:
     /// Makes one attempt and tells `call` how it went.
     virtual asio::awaitable<void> run(walk& call) = 0;
 
+    /// The same call, with a result of its own. If it may outlive this job, the two share the callable, which
+    /// moves out of the driver's frame.
+    virtual std::unique_ptr<job> fork(bool may_outlive) = 0;
+    virtual void take_result(job& forked) = 0;
+
     virtual const std::type_info& result_type() const noexcept = 0;
     virtual value_view view() const noexcept = 0;
     virtual void discard() noexcept = 0;
@@ -45,6 +51,13 @@ public:
         return result ? value_view(std::addressof(*result)) : value_view();
     }
     void discard() noexcept final { result.reset(); }
+
+    void take_result(job& forked) final
+    {
+        result.reset();
+        if (auto& theirs = static_cast<job_with_result&>(forked).result)
+            result.emplace(std::move(*theirs));
+    }
 
     std::optional<Stored> result;
 };

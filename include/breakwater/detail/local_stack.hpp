@@ -34,14 +34,14 @@ public:
     /// Call only while empty: the values never move.
     void reserve(std::size_t room)
     {
-        if (memory_.size() < room)
-            memory_.resize(room);
+        if (memory_.size() < room) [[unlikely]]
+            grow(room);
         free_ = memory_.data();
     }
 
     /// Replaces the value at `depth`, if there is one.
     template <class T, class... Args>
-    T& push(std::size_t depth, Args&&... args)
+    [[gnu::always_inline]] T& push(std::size_t depth, Args&&... args)
     {
         pop(depth);
         assert(free_ + room_for<T> <= memory_.data() + memory_.size());
@@ -61,6 +61,12 @@ public:
         return *value_of<T>(top_);
     }
 
+    template <class T>
+    T& at(std::size_t depth) noexcept
+    {
+        return *value_of<T>(has(depth) ? top_ : top_->below);
+    }
+
     void pop(std::size_t depth) noexcept
     {
         if (!has(depth))
@@ -78,6 +84,8 @@ public:
     }
 
 private:
+    [[gnu::noinline]] void grow(std::size_t room) { memory_.resize(room); }
+
     std::vector<std::byte> memory_;
     std::byte* free_ = nullptr;
     header* top_ = nullptr;

@@ -8,7 +8,9 @@
 namespace breakwater {
 
 /// The result type of a policy that guards calls of any type.
-struct any_result;
+struct any_result {
+    any_result(const any_result&) = delete;
+};
 
 } // namespace breakwater
 
@@ -35,6 +37,10 @@ consteval mistake find_mistake()
         if (!std::constructible_from<plain, Call>)
             return mistake::named_awaitable;
         return gives<plain, Result> ? mistake::none : mistake::wrong_type;
+    } else if constexpr (deferred_call<Call>) {
+        if (Repeats && !std::copy_constructible<plain>)
+            return mistake::ready_made;
+        return gives<awaitable_of<function_for<Call>>, Result> ? mistake::none : mistake::wrong_type;
     } else if constexpr (repeatable_call<Call>) {
         if (!std::constructible_from<plain, Call>)
             return mistake::not_copyable;
@@ -71,10 +77,9 @@ asio::awaitable<no_such_result> explain()
         Found != mistake::temporary,
         "breakwater: GCC 12 destroys the captures of a temporary lambda twice inside co_await; name the "
         "lambda first (and pass std::ref of it if it is move-only), or capture by reference");
-    static_assert(
-        Found != mistake::wrong_type,
-        "breakwater: the call's result type is not the one that the fallback (or fail_if) is for; make "
-        "them the same, or name it: fallback<T>(...)");
+    static_assert(Found != mistake::wrong_type, "breakwater: the call's result type is not the one that the "
+                                                "fallback (or cache, or fail_if) is for; make "
+                                                "them the same, or name it: fallback<T>(...)");
     return {};
 }
 

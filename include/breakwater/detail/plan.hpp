@@ -1,5 +1,6 @@
 #pragma once
 
+#include <breakwater/description.hpp>
 #include <breakwater/failure.hpp>
 
 #include <cstddef>
@@ -9,24 +10,59 @@
 #include <vector>
 
 namespace breakwater {
+
 class stage;
-}
+
+/// Which of a stage's hooks have anything to do. A call skips the rest.
+struct stage_hooks {
+    bool enter = true;
+    bool leave_on_success = true;
+    bool leave_otherwise = true;
+};
+
+inline constexpr stage_hooks enter_only{.leave_on_success = false, .leave_otherwise = false};
+
+} // namespace breakwater
 
 namespace breakwater::detail {
 
+class observer;
+
 /// The stages of a pipeline, outermost first. A lone policy has a plan of one.
-struct plan {
+struct plan : std::enable_shared_from_this<plan> {
+    struct stop {
+        stage* where;
+        stage_hooks hooks;
+    };
+
+    std::vector<stop> route;
     std::string name;
     std::vector<std::shared_ptr<stage>> stages;
     std::size_t local_room = 0;
     std::function<error_code(value_view)> classify; ///< Finds failures among good-looking values.
+    std::shared_ptr<observer> observed_by;
 
     void add(std::shared_ptr<stage> inner);
+    void add_classifier(std::function<error_code(value_view)> test);
+    void append(const plan& inner);
+    description describe() const;
+
+    /// Throws `std::invalid_argument` if a policy can never act.
+    void check() const;
 };
 
 using shared_plan = std::shared_ptr<const plan>;
 
-shared_plan plan_of(std::shared_ptr<stage> only);
-const shared_plan& empty_plan();
+/// What the copies of a policy share: the plan that their next call will follow.
+class plan_source;
+using shared_source = std::shared_ptr<plan_source>;
+
+shared_source source_of(plan stages);
+shared_source source_of(std::shared_ptr<stage> only);
+shared_plan current_plan(plan_source& source) noexcept;
+const std::string& name_of(const plan_source& source) noexcept;
+
+/// Keeps the name and the observer.
+void replace_plan(plan_source& source, plan next);
 
 } // namespace breakwater::detail

@@ -37,7 +37,8 @@ private:
 
 /// The whole of a spawned thread of execution that runs `task` inside `call`'s scope, if there is one.
 template <class Executor>
-asio::awaitable<void, Executor> as_thread(asio::awaitable<void, Executor> task, walk* call, bool throws)
+asio::awaitable<void, Executor> as_thread(as_driver /*tag*/, asio::awaitable<void, Executor> task, walk* call,
+                                          bool throws)
 {
     co_await asio::this_coro::reset_cancellation_state(pass_any_cancellation());
     thread_view<Executor> thread;
@@ -84,7 +85,7 @@ asio::awaitable<void, To> bridge(From executor, asio::awaitable<void, From> task
 {
     const bool throws = co_await asio::this_coro::throw_if_cancelled();
     const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
-    asio::awaitable<void, From> thread = as_thread(std::move(task), call, throws);
+    asio::awaitable<void, From> thread = as_thread(as_driver(), std::move(task), call, throws);
     std::exception_ptr thrown;
     co_await spawn_and_wait<To>(executor, thread, state.slot(), thrown);
     if (thrown)

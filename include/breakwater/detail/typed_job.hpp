@@ -16,37 +16,72 @@ inline constexpr bool is_polymorphic = std::is_same_v<Executor, asio::any_io_exe
 /// A job whose attempts are `awaitable<T, Executor>`. One class serves every callable that makes them.
 template <class T, class Executor>
 class typed_job final : public job_with_result<stored<T>> {
+    struct operations {
+        asio::awaitable<T, Executor> (*make)(void* call, const attempt& current);
+        void* (*move_to_heap)(void* call);
+        void (*destroy)(void* call);
+    };
+
+    template <class Call>
+    static constexpr operations operations_of{
+        [](void* call, const attempt& current) -> asio::awaitable<T, Executor> {
+            return invoke_with_optional(*static_cast<Call*>(call), current);
+        },
+        [](void* call) -> void* { return new Call(std::move(*static_cast<Call*>(call))); },
+        [](void* call) { delete static_cast<Call*>(call); },
+    };
+
 public:
     /// Borrows `call`.
     template <class Call>
-    explicit typed_job(Call* call) noexcept
-        : call_(call), make_([](void* erased, const attempt& current) -> asio::awaitable<T, Executor> {
-              return invoke_with_optional(*static_cast<Call*>(erased), current);
-          })
+    explicit typed_job(Call* call) noexcept : call_(call), operations_(&operations_of<Call>)
     {
     }
 
     asio::awaitable<void> run(walk& call) override
     {
         if constexpr (is_polymorphic<Executor>)
-            return attempt_into_result(call);
+            return attempt_into_result(call, *this);
         else
             return bridge<asio::any_io_executor>(*call.get_executor().template target<Executor>(),
-                                                 attempt_into_result(call), &call);
+                                                 attempt_into_result(call, *this), &call);
+    }
+
+    std::unique_ptr<job> fork(bool may_outlive) override
+    {
+        typed_job& owner = *owner_;
+        std::unique_ptr<typed_job> forked(new typed_job(owner));
+        if (may_outlive) {
+            if (!owner.moved_) {
+                owner.moved_.reset(operations_->move_to_heap(owner.call_), operations_->destroy);
+                owner.call_ = owner.moved_.get();
+            }
+            forked->moved_ = owner.moved_;
+            forked->call_ = owner.call_;
+            forked->owner_ = forked.get();
+        }
+        return forked;
     }
 
 private:
+    explicit typed_job(typed_job& owner) noexcept
+        : job_with_result<stored<T>>(), operations_(owner.operations_), owner_(&owner)
+    {
+    }
+
     // Catches here, because each frame that an exception leaves costs another throw.
-    asio::awaitable<void, Executor> attempt_into_result(walk& call)
+    static asio::awaitable<void, Executor> attempt_into_result(walk& call, typed_job& work)
     {
         try {
+            asio::awaitable<T, Executor> attempt =
+                work.operations_->make(work.owner_->call_, call.this_attempt());
             if constexpr (std::is_void_v<T>) {
-                co_await make_(call_, call.this_attempt());
-                this->result.emplace();
+                co_await std::move(attempt);
+                work.result.emplace();
             } else {
-                this->result.emplace(co_await make_(call_, call.this_attempt()));
+                work.result.emplace(co_await std::move(attempt));
             }
-            call.conclude(*this->result);
+            call.conclude(*work.result);
         } catch (const boost::system::system_error& thrown) {
             call.conclude_with_exception(&thrown);
         } catch (...) {
@@ -54,8 +89,10 @@ private:
         }
     }
 
-    void* call_;
-    asio::awaitable<T, Executor> (*make_)(void*, const attempt&);
+    void* call_ = nullptr;
+    const operations* operations_;
+    typed_job* owner_ = this; // the job that knows where the callable is
+    std::shared_ptr<void> moved_;
 };
 
 } // namespace breakwater::detail

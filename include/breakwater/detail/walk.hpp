@@ -3,14 +3,20 @@
 #include <breakwater/attempt.hpp>
 #include <breakwater/call_context.hpp>
 #include <breakwater/detail/asio_internals.hpp>
+#include <breakwater/time_limit.hpp>
 
 #include <boost/asio/cancellation_signal.hpp>
 
 #include <memory>
+#include <tuple>
+#include <vector>
 
 namespace breakwater::detail {
 
 class scope;
+
+/// Things that must last as long as some abandoned work, such as its permits.
+using keep_list = std::vector<std::shared_ptr<void>>;
 
 /// What an executor's type says about running its handlers one at a time.
 enum class executor_kind : unsigned char {
@@ -42,11 +48,47 @@ public:
     };
     using handle = std::unique_ptr<walk, recycler>;
 
-    /// `stages` and `work` must outlive the walk.
-    static handle begin(const plan& stages, job& work, const caller& from);
+    /// The library's own stages may do more with a call than others can.
+    static walk& of(call_context& call) noexcept { return static_cast<walk&>(call); }
+
+    /// `stages`, `work` and `options` must outlive the walk.
+    static handle begin(const plan& stages, job& work, const caller& from, const kept_options* options);
 
     /// A walk through the stages inside this one's current stage, to run beside others within its scope.
     handle branch(job& work);
+
+    /// Likewise, but tied to nothing of this walk's, which it may outlive.
+    handle detach(const plan& stages, job& work, const asio::any_io_executor& executor,
+                  const kept_options* options);
+
+    /// Learns what one of those has done that binds this call too: abandoned work, or a call not to be
+    /// repeated.
+    void take_in(const walk& inner);
+
+    /// Takes over the ending and the result of one of those.
+    void adopt(walk& branch);
+
+    /// Cancels one of those, whose ending nobody wants any more.
+    void dismiss();
+
+    /// Like `run`, for a task that starts such walks, and so needs a serial executor.
+    [[nodiscard]] step fork(asio::awaitable<void> task);
+
+    /// Leaves `detached` to end by itself, and ends this call as its deadline or cancellation does.
+    /// `keep` lasts until the work has ended.
+    void abandon(walk& detached, const std::shared_ptr<keep_list>& keep);
+
+    /// What is kept for each piece of work that has been abandoned inside this call.
+    const std::vector<std::weak_ptr<keep_list>>& abandoned() const noexcept { return abandoned_; }
+
+    /// A deadline on the whole walk.
+    void limit_to(time_point deadline, const time_limit::terms& how);
+
+    /// True once for each account, over all the call's attempts and branches.
+    bool is_new_to(const void* account) noexcept
+    {
+        return std::exchange(trunk().account_, account) != account;
+    }
 
     action advance();
 
@@ -61,11 +103,7 @@ public:
     /// Runs `task` where cancellation and this call's deadlines reach it, on a serial executor if asked.
     asio::awaitable<void> in_scope(asio::awaitable<void> task, bool serial);
 
-    const attempt& this_attempt() noexcept
-    {
-        attempt_.deadline = deadline();
-        return attempt_;
-    }
+    const attempt& this_attempt() const noexcept { return attempt_; }
 
     using call_context::conclude;
 
@@ -77,7 +115,11 @@ public:
     const std::exception_ptr& exception() const noexcept { return ending_.exception(); }
 
     /// For an ending that has no value: makes sure that it has an error, whatever a stage has done.
-    void require_failure();
+    void require_failure()
+    {
+        if (kind() == ending::success) [[unlikely]]
+            std::ignore = abort("breakwater: a stage ended a call with neither a result nor a rejection");
+    }
 
     /// What to throw for an ending that has no value.
     std::exception_ptr to_exception();
@@ -90,12 +132,18 @@ public:
 
     duration waited() const noexcept { return waited_; }
     void add_wait(duration more) noexcept { waited_ += more; }
+    using call_context::is_cancelled;
     using call_context::runtime;
+    bool is_parked() const noexcept { return is_parked_ && !is_stalled_; }
+    bool has_per_call_deadline() const noexcept { return limit_ && limit_->tightest().is_per_call(); }
+    const plan& stages() const noexcept { return *plan_; }
+    job& work() noexcept { return *job_; }
+    const kept_options* options() const noexcept { return options_; }
 
 private:
     template <class Executor>
     friend class in_place_scope;
-    friend class walk_pool;
+    friend class thread_cache<walk>;
     class link;
     class listening;
 
@@ -105,9 +153,14 @@ private:
     ~walk();
 
     action go(step next);
+    step walk_inward();
+    step walk_outward();
+    action suspend_for(step next);
     action prepare_attempt();
-    step unless_interrupted(step next);
-    void abort(const char* why);
+    step unless_interrupted(step next) { return is_interrupted() ? interrupt() : next; }
+    step interrupt();
+    walk& trunk() noexcept { return of(*trunk_); }
+    void report_to_parent();
     step after_suspension();
     scope& own_scope();
     asio::awaitable<void> wait();
@@ -116,12 +169,15 @@ private:
     bool is_serial();
     time_limit* own_limit() const noexcept;
     bool runs_in_place(bool serial);
-    cancellation_setup open_in_place(asio::cancellation_slot from);
+    void open_in_place(asio::cancellation_slot from);
     void close_in_place(asio::cancellation_slot inner) noexcept;
     void listen(asio::cancellation_slot from);
     void stop_listening() noexcept;
-    void start(const plan& stages, job& work, walk* parent);
+    void start(const plan& stages, job& work, walk* parent, const kept_options* options);
+    handle offshoot(const plan& stages, job& work, walk* parent, const kept_options* options);
     void reset() noexcept;
+    void drop_unfinished_business() noexcept;
+    void recycle_scope() noexcept;
 
     position position_ = position::starting;
     executor_kind executor_kind_ = executor_kind::polymorphic;
@@ -133,17 +189,22 @@ private:
     asio::cancellation_state caller_state_;
     asio::cancellation_slot listening_to_;
     std::shared_ptr<scope> scope_;
-    walk* next_free_ = nullptr;
+    time_point started_; // only if it is observed
+    const void* account_ = nullptr;
+    std::vector<std::weak_ptr<keep_list>> abandoned_;
+    cancellation_setup in_place_;
+    walk* next_spare = nullptr;
 };
 
 /// While it lives, the current coroutine is cancelled by `call` alone, and its own settings are kept safe.
 template <class Executor>
 class in_place_scope {
 public:
-    in_place_scope(walk& call, const thread_view<Executor>& thread)
-        : call_(call), thread_(thread), other_(call.open_in_place(thread.state().slot()))
+    /// `call` must have opened its scope.
+    in_place_scope(walk& call, const thread_view<Executor>& thread) noexcept
+        : call_(call), thread_(thread), callers_(thread.setup())
     {
-        thread_.swap(other_);
+        thread_.set_up(call.in_place_);
     }
 
     in_place_scope(const in_place_scope&) = delete;
@@ -151,14 +212,14 @@ public:
 
     ~in_place_scope()
     {
-        thread_.swap(other_);
-        call_.close_in_place(other_.state.slot());
+        call_.close_in_place(thread_.state().slot());
+        thread_.set_up(callers_);
     }
 
 private:
     walk& call_;
     const thread_view<Executor>& thread_;
-    cancellation_setup other_;
+    cancellation_setup callers_;
 };
 
 } // namespace breakwater::detail

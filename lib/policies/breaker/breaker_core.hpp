@@ -19,8 +19,8 @@ namespace breakwater::detail {
 /// that it is visible when the call returns, and the slot is settled on the strand afterwards.
 class breaker_core final : private alarm, public std::enable_shared_from_this<breaker_core> {
 public:
-    breaker_core(const asio::any_io_executor& executor, circuit::rules circuit_rules,
-                 trial_ledger::rules trial_rules);
+    /// Call `update` before anything else.
+    explicit breaker_core(const asio::any_io_executor& executor);
     breaker_core(const breaker_core&) = delete;
     breaker_core& operator=(const breaker_core&) = delete;
     ~breaker_core() override;
@@ -30,21 +30,9 @@ public:
     const asio::strand<asio::any_io_executor>& strand() const noexcept { return strand_; }
     time_point now() const noexcept { return home_.clock().now(); }
 
-    /// The phase that a call would meet, after ending an open period whose time is up.
-    circuit::phase look()
-    {
-        const circuit::phase seen = circuit_.current();
-        if (seen.state != circuit_state::open || !home_.clock().has_reached(circuit_.open_until()))
-            return seen;
-        circuit_.probe(seen, now());
-        return circuit_.current();
-    }
-
-    void record(circuit::phase admitted, bool succeeded)
-    {
-        if (circuit_.record(admitted, succeeded))
-            circuit_.decide(admitted, succeeded, now());
-    }
+    const context_clock& clock() const noexcept { return home_.clock(); }
+    std::shared_ptr<const breaker_settings> settings() const noexcept { return settings_.get(); }
+    void update(breaker_settings next);
 
     /// Asks for a trial slot. Null if the strand is too far behind with such requests.
     std::shared_ptr<trial_ticket> request_trial(waker on_answer);
@@ -53,19 +41,20 @@ public:
     void settle_trial(std::shared_ptr<trial_ticket> ticket);
 
 private:
+    /// Runs `function` on the strand, and then `review`.
     template <class Function>
     void on_strand(Function function);
 
     void announce(const state_change& change);
     void ring() override;
-    void watch_leases();
+    void review();
 
     runtime& home_;
     circuit circuit_;
     asio::strand<asio::any_io_executor> strand_;
     trial_ledger ledger_;
     listener_list<state_change> listeners_;
-    std::int64_t max_requests_;
+    replaceable<breaker_settings> settings_;
     std::atomic<std::int64_t> requests_ = 0; // on their way to the strand
 };
 

@@ -2,46 +2,127 @@
 
 namespace breakwater::detail {
 
-void circuit::probe(phase seen, time_point now)
+void circuit::update(const breaker_settings& next)
 {
-    if (now >= open_until())
-        change(seen, circuit_state::half_open, now);
+    const std::lock_guard lock(changing_);
+    failures_to_open_ = next.consecutive_failures;
+    successes_to_close_ = next.trial_calls;
+    failure_rate_.update(next.failure_rate);
+    slow_call_rate_.update(next.slow_call_rate);
+    has_rate_rules_ = next.failure_rate || next.slow_call_rate;
+    open_periods_ = next.open_periods;
+    ramp_up_ = next.ramp_up;
+    // With fewer trials asked for, those that have succeeded may be enough, and no more would be granted.
+    const std::uint64_t word = word_.load();
+    if (phase(word).state() == circuit_state::half_open && tally_in(word) >= next.trial_calls)
+        enter(phase(word).next(circuit_state::closed), change_reason::trials_succeeded, clock_.now());
 }
 
-bool circuit::record(phase admitted, bool succeeded) noexcept
+[[gnu::noinline]] circuit::phase circuit::end_open_period(phase seen)
 {
-    const bool is_trial = admitted.state == circuit_state::half_open;
-    const std::int64_t decisive = is_trial ? rules_.successes_to_close : rules_.failures_to_open;
+    change(seen, circuit_state::half_open, change_reason::open_period_over, clock_.now());
+    return current();
+}
+
+[[gnu::noinline]] bool circuit::count(phase admitted, sample result)
+{
+    if (current() != admitted) {
+        stale_results_.fetch_add(1, std::memory_order_relaxed);
+        return false;
+    }
+    if (admitted.state() == circuit_state::half_open)
+        judge_trial(admitted, !result.has_failed && !result.was_slow);
+    else if (!admitted.is_forced())
+        judge_call(admitted, result);
+    return true;
+}
+
+void circuit::judge_trial(phase admitted, bool has_succeeded)
+{
+    if (!has_succeeded)
+        change(admitted, circuit_state::open, change_reason::trial_failed, clock_.now());
+    else if (tally_reaches(admitted, true, successes_to_close_))
+        change(admitted, circuit_state::closed, change_reason::trials_succeeded, clock_.now());
+}
+
+void circuit::judge_call(phase admitted, sample result)
+{
+    const std::int64_t in_a_row = failures_to_open_;
+    if (tally_reaches(admitted, result.has_failed && in_a_row != 0, in_a_row))
+        change(admitted, circuit_state::open, change_reason::consecutive_failures, clock_.now());
+    else if (failure_rate_.record(result.has_failed, clock_))
+        change(admitted, circuit_state::open, change_reason::failure_rate, clock_.now());
+    else if (slow_call_rate_.record(result.was_slow, clock_))
+        change(admitted, circuit_state::open, change_reason::slow_call_rate, clock_.now());
+}
+
+// Adds one to the tally, or else clears it.
+bool circuit::tally_reaches(phase admitted, bool adds, std::int64_t decisive) noexcept
+{
     std::uint64_t word = word_.load(std::memory_order_relaxed);
-    while (phase_in(word) == admitted) {
-        if (is_trial && !succeeded)
-            return true;
-        const bool adds = succeeded == is_trial;
+    while (phase(word) == admitted) {
         if (adds && tally_in(word) + 1 >= decisive)
             return true;
-        const std::uint64_t next = adds ? word + one_tally : word_of(admitted);
-        // A healthy service changes nothing, so its callers share the word without contention.
+        const std::uint64_t next = adds ? word + one_tally : admitted.bits_;
         if (next == word || word_.compare_exchange_weak(word, next))
-            return false;
+            break;
     }
-    stale_results_.fetch_add(1, std::memory_order_relaxed);
     return false;
 }
 
-void circuit::decide(phase admitted, bool succeeded, time_point now)
+[[gnu::noinline]] bool circuit::draw_for_ramp()
 {
-    change(admitted, succeeded ? circuit_state::closed : circuit_state::open, now);
+    constexpr double first_share = 0.1;
+    const time_point now = clock_.now();
+    const time_point from = ramp_from_;
+    const time_point until = ramp_until_;
+    if (now < until)
+        return random_.next() <
+               first_share + ((1 - first_share) * std::chrono::duration<double>(now - from) / (until - from));
+    const std::lock_guard lock(changing_);
+    if (ramp_until_.get() == until)
+        ramp_until_ = not_ramping;
+    return true;
 }
 
-void circuit::change(phase from, circuit_state to, time_point at)
+void circuit::set(circuit_state to, bool is_forced)
 {
     const std::lock_guard lock(changing_);
-    if (current() != from)
-        return;
-    if (to == circuit_state::open)
-        open_until_.store(later(at, rules_.open_for), std::memory_order_relaxed);
-    word_.store(word_of({from.number + 1, to}), std::memory_order_release);
-    on_change_({from.state, to, at});
+    enter(current().next(to, is_forced), is_forced ? change_reason::forced : change_reason::reset,
+          clock_.now());
+}
+
+std::optional<change_reason> circuit::last_reason()
+{
+    const std::lock_guard lock(changing_);
+    return last_reason_;
+}
+
+void circuit::change(phase from, circuit_state to, change_reason reason, time_point at)
+{
+    const std::lock_guard lock(changing_);
+    if (current() == from)
+        enter(from.next(to), reason, at);
+}
+
+void circuit::enter(phase next, change_reason reason, time_point at)
+{
+    const circuit_state from = current().state();
+    if (next.state() == circuit_state::open) {
+        const double chance = open_periods_.jitter > 0 ? random_.next() : 1;
+        open_until_ =
+            next.is_forced() ? never : later(at, delay_after(open_periods_, ++times_opened_, chance));
+    } else if (next.state() == circuit_state::closed) {
+        times_opened_ = 0;
+        failure_rate_.clear();
+        slow_call_rate_.clear();
+        const bool ramps = reason == change_reason::trials_succeeded && ramp_up_ != duration::zero();
+        ramp_from_ = at;
+        ramp_until_ = ramps ? later(at, ramp_up_) : not_ramping;
+    }
+    last_reason_ = reason;
+    word_.store(next.bits_, std::memory_order_release);
+    on_change_({from, next.state(), at, reason});
 }
 
 } // namespace breakwater::detail

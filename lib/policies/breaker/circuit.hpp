@@ -1,5 +1,11 @@
 #pragma once
 
+#include "breaker_settings.hpp"
+#include "live_setting.hpp"
+#include "rate_rule.hpp"
+#include "runtime/context_clock.hpp"
+#include "runtime/random_source.hpp"
+
 #include <breakwater/circuit_state.hpp>
 
 #include <atomic>
@@ -13,70 +19,124 @@ namespace breakwater::detail {
 class circuit {
 public:
     /// One stay in one state. A result counts only in the phase that admitted its call.
-    struct phase {
-        std::uint32_t number = 0;
-        circuit_state state = circuit_state::closed;
+    class phase {
+    public:
+        constexpr phase() = default;
 
+        constexpr circuit_state state() const noexcept
+        {
+            return static_cast<circuit_state>(bits_ % forced_bit);
+        }
+        constexpr bool is_forced() const noexcept { return (bits_ & forced_bit) != 0; }
         bool operator==(const phase&) const = default;
+
+    private:
+        friend circuit;
+
+        constexpr explicit phase(std::uint64_t word) noexcept : bits_(word & ~tally_mask) {}
+
+        constexpr phase next(circuit_state to, bool is_forced = false) const noexcept
+        {
+            return phase((bits_ / one_number * one_number) + one_number + (is_forced ? forced_bit : 0) +
+                         static_cast<std::uint64_t>(to));
+        }
+
+        std::uint64_t bits_ = 0; // the word, with a tally of zero
     };
 
-    struct rules {
-        std::int64_t failures_to_open;
-        duration open_for;
-        std::int64_t successes_to_close;
+    struct sample {
+        bool has_failed;
+        bool was_slow;
     };
 
     /// `on_change` is called under the lock, so in order.
-    circuit(rules chosen, std::function<void(const state_change&)> on_change)
-        : rules_(chosen), on_change_(std::move(on_change))
+    circuit(const context_clock& clock, random_source& random,
+            std::function<void(const state_change&)> on_change)
+        : clock_(clock), random_(random), on_change_(std::move(on_change))
     {
     }
 
-    phase current() const noexcept { return phase_in(word_.load(std::memory_order_acquire)); }
+    void update(const breaker_settings& next);
+
+    phase current() const noexcept { return phase(word_.load(std::memory_order_acquire)); }
+
+    /// The phase that a call would meet, after ending an open period whose time is up.
+    phase look()
+    {
+        const phase seen = current();
+        return seen.state() == circuit_state::open && clock_.has_reached(open_until_) ? end_open_period(seen)
+                                                                                      : seen;
+    }
 
     /// When the latest open period ends.
-    time_point open_until() const noexcept { return open_until_.load(std::memory_order_relaxed); }
+    time_point open_until() const noexcept { return open_until_; }
 
-    /// Ends the open phase `seen` if its time is up.
-    void probe(phase seen, time_point now);
+    /// Whether a closed circuit that has only just recovered lets this call through.
+    bool ramp_admits() { return ramp_until_.get() == not_ramping || draw_for_ramp(); }
 
-    /// Counts a result. True if it is the one that decides the phase; the caller must then call `decide`.
-    [[nodiscard]] bool record(phase admitted, bool succeeded) noexcept;
+    /// Counts a result. False if it is stale.
+    bool record(phase admitted, sample result)
+    {
+        // A healthy service changes nothing, so its callers share the word without contention.
+        const bool is_routine = !result.has_failed && !has_rate_rules_ &&
+                                admitted.state() == circuit_state::closed &&
+                                word_.load(std::memory_order_relaxed) == admitted.bits_;
+        return is_routine || count(admitted, result);
+    }
 
-    /// Ends `admitted` as a success or failure at `now` does.
-    void decide(phase admitted, bool succeeded, time_point now);
+    /// A trial's lease ran out at `at`.
+    void end_lease(phase admitted, time_point at)
+    {
+        change(admitted, circuit_state::open, change_reason::trial_lease_expired, at);
+    }
 
+    /// An operator's choice: any state but half-open, held there or not.
+    void set(circuit_state to, bool is_forced);
+
+    std::optional<change_reason> last_reason();
     std::uint64_t stale_results() const noexcept { return stale_results_.load(std::memory_order_relaxed); }
 
 private:
-    // The word holds the phase's number, then its tally, then its state. The tally is of consecutive failures
-    // while closed, and of successful trials while half-open.
-    static constexpr std::uint64_t one_tally = 4;
-    static constexpr unsigned number_shift = 32;
-
-    static constexpr phase phase_in(std::uint64_t word) noexcept
-    {
-        return {static_cast<std::uint32_t>(word >> number_shift),
-                static_cast<circuit_state>(word % one_tally)};
-    }
+    // The word holds the phase's number, a tally, whether it is forced, and its state. The tally is of
+    // consecutive failures while closed, and of successful trials while half-open.
+    static constexpr std::uint64_t forced_bit = 4;
+    static constexpr std::uint64_t one_tally = 8;
+    static constexpr std::uint64_t one_number = std::uint64_t{1} << 33U;
+    static constexpr std::uint64_t tally_mask = one_number - one_tally;
+    static constexpr time_point not_ramping = time_point::min();
 
     static constexpr std::int64_t tally_in(std::uint64_t word) noexcept
     {
-        return static_cast<std::int64_t>(static_cast<std::uint32_t>(word) / one_tally);
+        return static_cast<std::int64_t>((word & tally_mask) / one_tally);
     }
 
-    static constexpr std::uint64_t word_of(phase start) noexcept
-    {
-        return (std::uint64_t{start.number} << number_shift) + static_cast<std::uint64_t>(start.state);
-    }
+    phase end_open_period(phase seen);
+    bool count(phase admitted, sample result);
+    void judge_trial(phase admitted, bool has_succeeded);
+    void judge_call(phase admitted, sample result);
+    bool tally_reaches(phase admitted, bool adds, std::int64_t decisive) noexcept;
+    bool draw_for_ramp();
+    void change(phase from, circuit_state to, change_reason reason, time_point at);
+    void enter(phase next, change_reason reason, time_point at);
 
-    void change(phase from, circuit_state to, time_point at);
-
-    std::atomic<std::uint64_t> word_ = word_of({0, circuit_state::closed});
-    std::atomic<time_point> open_until_{};
-    rules rules_;
+    std::atomic<std::uint64_t> word_ = 0;
+    live<time_point> open_until_;
+    live<time_point> ramp_until_ = not_ramping;
+    live<bool> has_rate_rules_;
+    const context_clock& clock_;
+    live<time_point> ramp_from_;
+    live<std::int64_t> failures_to_open_;
+    live<std::int64_t> successes_to_close_;
+    rate_rule failure_rate_;
+    rate_rule slow_call_rate_;
+    random_source& random_;
     std::atomic<std::uint64_t> stale_results_ = 0;
+
     std::mutex changing_;
+    exponential_backoff open_periods_;
+    duration ramp_up_{};
+    std::int64_t times_opened_ = 0; // since it was last closed
+    std::optional<change_reason> last_reason_;
     std::function<void(const state_change&)> on_change_;
 };
 

@@ -1,18 +1,18 @@
 #include "breaker_core.hpp"
-#include "option_check.hpp"
+#include "policies/bounds.hpp"
 
 #include <breakwater/circuit_breaker.hpp>
-
-#include <optional>
 
 namespace breakwater {
 namespace {
 
 using detail::breaker_core;
+using detail::breaker_settings;
 using detail::circuit;
 using detail::trial_ticket;
 
-constexpr detail::option_check breaker_check("circuit_breaker");
+/// What a call found out about the service.
+enum class finding { nothing, health, fault };
 
 /// How a call got through, or is trying to.
 struct admission {
@@ -28,43 +28,27 @@ struct admission {
 
     breaker_core& core;
     circuit::phase phase;
+    bool counts = true;
+    time_point slow_at = never;
     std::shared_ptr<trial_ticket> ticket;
 };
 
-std::shared_ptr<breaker_core> make_core(const asio::any_io_executor& executor,
-                                        const circuit_breaker_options& options)
-{
-    const circuit::rules circuit_rules{breaker_check.in_range("trip.failures", options.trip.failures, 1),
-                                       breaker_check.positive("open_for", options.open_for),
-                                       breaker_check.in_range("trial_calls", options.trial_calls, 1)};
-    const std::int64_t max_waiting = breaker_check.in_range("max_waiting", options.max_waiting, 1);
-    const detail::trial_ledger::rules trial_rules{options.trial_calls.get(),
-                                                  breaker_check.positive("trial_lease", options.trial_lease),
-                                                  options.wait_for_verdict ? max_waiting : 0};
-    return std::make_shared<breaker_core>(executor, circuit_rules, trial_rules);
-}
-
 class breaker_stage final : public stateful_stage<admission> {
 public:
-    breaker_stage(const asio::any_io_executor& executor, circuit_breaker_options options)
-        : stateful_stage(options.name),
-          core_(make_core(executor, options)),
-          lease_(options.trial_lease.get()),
-          when_(std::move(options.when)),
-          healthy_when_(std::move(options.healthy_when))
+    breaker_stage(const asio::any_io_executor& executor, const circuit_breaker_options& options)
+        : stateful_stage(options.name), core_(std::make_shared<breaker_core>(executor))
     {
+        update(breaker_settings(options));
     }
 
     step enter(call_context& call) override
     {
-        const circuit::phase seen = core_->look();
-        if (seen.state == circuit_state::open)
-            return call.reject(errc::circuit_open, core_->machine().open_until());
-        admission& admitted = emplace_local(call, *core_, seen);
-        if (seen.state == circuit_state::closed)
-            return step::inward;
-        admitted.ticket = core_->request_trial(call.suspend(later(call.now(), lease_)));
-        return admitted.ticket ? step::wait : call.reject(errc::circuit_open);
+        const circuit::phase seen = machine().look();
+        if (seen.state() == circuit_state::open)
+            return refuse(call, seen, machine().open_until());
+        if (seen.state() == circuit_state::half_open)
+            return ask_for_trial(call, seen);
+        return machine().ramp_admits() ? admit(call, emplace_local(call, *core_, seen)) : refuse(call, seen);
     }
 
     step resume(call_context& call) override
@@ -74,9 +58,9 @@ public:
         if (given == trial_ticket::answer::granted)
             admitted.phase = admitted.ticket->phase;
         // The verdict may have come while the answer was on its way.
-        if (given == trial_ticket::answer::look_again || core_->machine().current() != admitted.phase)
+        if (given == trial_ticket::answer::look_again || machine().current() != admitted.phase)
             return enter(call);
-        return given == trial_ticket::answer::granted ? step::inward : call.reject(errc::circuit_open);
+        return given == trial_ticket::answer::granted ? admit(call, admitted) : refuse(call, admitted.phase);
     }
 
     step leave(call_context& call) override
@@ -84,46 +68,146 @@ public:
         const admission& admitted = *local(call);
         // The strand may be too busy to have ended the lease, but the result is the same.
         if (admitted.ticket && core_->now() >= admitted.ticket->lease_end)
-            core_->machine().decide(admitted.phase, false, admitted.ticket->lease_end);
-        if (const std::optional<bool> healthy = judge(call)) {
-            if (admitted.ticket)
-                admitted.ticket->status = trial_ticket::use::spent;
-            core_->record(admitted.phase, *healthy);
-        }
+            machine().end_lease(admitted.phase, admitted.ticket->lease_end);
+        const finding found = admitted.counts ? judge(call) : finding::nothing;
+        if (found == finding::nothing)
+            return step::outward;
+        if (admitted.ticket)
+            admitted.ticket->status = trial_ticket::use::spent;
+        const bool was_slow =
+            admitted.slow_at != never &&
+            core_->clock().has_reached(later(admitted.slow_at, detail::walk::of(call).waited()));
+        if (!machine().record(admitted.phase, {found == finding::fault, was_slow}))
+            call.report(event_kind::stale_result);
         return step::outward;
     }
 
-    breaker_core& core() noexcept { return *core_; }
+    void describe(stage_info& info) const override
+    {
+        const circuit::phase seen = machine().look();
+        info.kind = "circuit_breaker";
+        info.settings = core_->settings()->summary();
+        info.state = seen.state();
+        info.reason = machine().last_reason();
+        if (seen.state() == circuit_state::open && machine().open_until() != never)
+            info.next_trial_in = std::max(machine().open_until() - core_->now(), duration::zero());
+    }
+
+    void bound(call_bounds& bounds) const override
+    {
+        const auto settings = core_->settings();
+        if (!settings->slow_call_rate)
+            detail::needs_failures(bounds, "circuit breaker");
+        if (settings->max_waiting != 0)
+            bounds.longest = detail::plus(bounds.longest, settings->trial_lease);
+        bounds.can_be_rejected = true;
+    }
+
+    subscription subscribe(const std::function<void(const event&)>& listener) override
+    {
+        return core_->listeners().add([listener, policy = name()](const state_change& change) {
+            listener({.kind = event_kind::state_change, .at = change.at, .policy = policy, .change = change});
+        });
+    }
+
+    bool is_at_rest() override
+    {
+        const circuit::phase seen = machine().look();
+        return seen.state() != circuit_state::open && !seen.is_forced();
+    }
+
+    breaker_core& core() const noexcept { return *core_; }
+    circuit& machine() const noexcept { return core_->machine(); }
+
+    void update(breaker_settings next)
+    {
+        const std::lock_guard lock(updating_);
+        slower_than_ = next.slower_than;
+        observe_only_ = next.observe_only;
+        core_->update(std::move(next));
+    }
 
 private:
-    /// Whether the call found the service healthy, if it found out.
-    std::optional<bool> judge(call_context& call) const
+    step admit(call_context& call, admission& admitted) const
     {
+        // Our own waits inside it do not make a service slow, so `leave` moves this on by those.
+        if (slower_than_.get() != forever)
+            admitted.slow_at = later(call.now() - detail::walk::of(call).waited(), slower_than_);
+        return step::inward;
+    }
+
+    step refuse(call_context& call, circuit::phase seen, time_point retry_at = never) const
+    {
+        if (!observe_only_ || seen.is_forced())
+            return call.reject(errc::circuit_open, retry_at);
+        call.report(event_kind::would_reject, errc::circuit_open);
+        emplace_local(call, *core_, seen).counts = false;
+        return step::inward;
+    }
+
+    [[gnu::noinline]] step ask_for_trial(call_context& call, circuit::phase seen)
+    {
+        admission& admitted = emplace_local(call, *core_, seen);
+        admitted.ticket =
+            core_->request_trial(call.suspend(later(call.now(), core_->settings()->trial_lease)));
+        return admitted.ticket ? step::wait : refuse(call, seen);
+    }
+
+    finding judge(call_context& call) const
+    {
+        return call.kind() == ending::success && !call.is_late() ? finding::health : judge_trouble(call);
+    }
+
+    [[gnu::noinline]] finding judge_trouble(call_context& call) const
+    {
+        const auto settings = core_->settings();
+        if (call.missed_deadline())
+            return settings->count_missed_deadlines ? finding::fault : finding::nothing;
         if (call.kind() == ending::success)
-            return call.is_blameless() ? std::nullopt : std::optional(!call.is_late());
+            return call.is_blameless() ? finding::nothing : finding::fault;
         if (call.kind() != ending::failure)
-            return std::nullopt;
-        if (healthy_when_ && healthy_when_(call.failure()))
-            return true;
-        return call.matches(when_) ? std::optional(false) : std::nullopt;
+            return finding::nothing;
+        if (settings->healthy_when && settings->healthy_when(call.failure()))
+            return finding::health;
+        return call.matches(settings->when) ? finding::fault : finding::nothing;
     }
 
     std::shared_ptr<breaker_core> core_;
-    duration lease_;
-    failure_predicate when_;
-    failure_predicate healthy_when_;
+    detail::live<duration> slower_than_;
+    detail::live<bool> observe_only_;
+    std::mutex updating_;
 };
 
 } // namespace
 
-circuit_breaker::circuit_breaker(const executor_arg& executor, circuit_breaker_options options)
-    : policy(std::make_shared<breaker_stage>(executor.get(), std::move(options)))
+circuit_breaker::circuit_breaker(const executor_arg& executor, const circuit_breaker_options& options)
+    : policy(std::make_shared<breaker_stage>(executor.get(), options))
 {
 }
 
 circuit_state circuit_breaker::state() const
 {
-    return only_stage<breaker_stage>().core().look().state;
+    return only_stage<breaker_stage>().machine().look().state();
+}
+
+void circuit_breaker::force_open() const
+{
+    only_stage<breaker_stage>().machine().set(circuit_state::open, true);
+}
+
+void circuit_breaker::force_closed() const
+{
+    only_stage<breaker_stage>().machine().set(circuit_state::closed, true);
+}
+
+void circuit_breaker::reset() const
+{
+    only_stage<breaker_stage>().machine().set(circuit_state::closed, false);
+}
+
+void circuit_breaker::update(const circuit_breaker_options& options) const
+{
+    only_stage<breaker_stage>().update(breaker_settings(options));
 }
 
 subscription circuit_breaker::on_state_change(std::function<void(const state_change&)> listener) const
@@ -133,7 +217,7 @@ subscription circuit_breaker::on_state_change(std::function<void(const state_cha
 
 std::uint64_t circuit_breaker::stale_results() const noexcept
 {
-    return only_stage<breaker_stage>().core().machine().stale_results();
+    return only_stage<breaker_stage>().machine().stale_results();
 }
 
 asio::any_io_executor circuit_breaker::get_executor() const

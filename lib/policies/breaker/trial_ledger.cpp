@@ -7,36 +7,31 @@ namespace breakwater::detail {
 using reply = trial_ticket::answer;
 using use = trial_ticket::use;
 
-void trial_ledger::request(const std::shared_ptr<trial_ticket>& ticket, time_point now)
+void trial_ledger::request(const std::shared_ptr<trial_ticket>& ticket, const breaker_settings& rules,
+                           time_point now)
 {
     ticket->position_ = waiting_.insert(waiting_.end(), ticket);
     ticket->listed_in_ = &waiting_;
-    review(now);
-    if (std::ssize(waiting_) > rules_.max_waiting)
+    review(rules, now);
+    if (std::ssize(waiting_) > rules.max_waiting)
         answer(std::prev(waiting_.end()), reply::refused);
 }
 
-void trial_ledger::settle(trial_ticket& ticket, time_point now)
-{
-    unlist(ticket);
-    review(now);
-}
-
-void trial_ledger::review(time_point now)
+void trial_ledger::review(const breaker_settings& rules, time_point now)
 {
     end_overdue_lease(now);
     if (const circuit::phase current = circuit_.current(); current != phase_) {
         while (!holders_.empty())
-            unlist(*holders_.front());
+            settle(*holders_.front());
         phase_ = current;
         spent_ = 0;
     }
     while (!waiting_.empty()) {
-        if (phase_.state != circuit_state::half_open || waiting_.front()->status != use::held) {
+        if (phase_.state() != circuit_state::half_open || waiting_.front()->status != use::held) {
             answer(waiting_.begin(), reply::look_again);
-        } else if (has_free_slot()) {
+        } else if (std::ssize(holders_) + spent_ < rules.trial_calls) {
             waiting_.front()->phase = phase_;
-            waiting_.front()->lease_end = later(now, rules_.lease);
+            waiting_.front()->lease_end = later(now, rules.trial_lease);
             answer(waiting_.begin(), reply::granted);
         } else {
             break;
@@ -49,25 +44,26 @@ void trial_ledger::end_overdue_lease(time_point now)
     while (next_lease_end() <= now) {
         trial_ticket& oldest = *holders_.front();
         if (oldest.status == use::held)
-            circuit_.decide(oldest.phase, false, oldest.lease_end);
-        unlist(oldest);
+            circuit_.end_lease(oldest.phase, oldest.lease_end);
+        settle(oldest);
     }
 }
 
 void trial_ledger::answer(list::iterator position, trial_ticket::answer given)
 {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the list's may be the last
     const std::shared_ptr<trial_ticket> ticket = *position;
     if (given == reply::granted) {
         holders_.splice(holders_.end(), waiting_, position);
         ticket->listed_in_ = &holders_;
     } else {
-        unlist(*ticket);
+        settle(*ticket);
     }
     ticket->given = given;
     ticket->on_answer.wake();
 }
 
-void trial_ledger::unlist(trial_ticket& ticket)
+void trial_ledger::settle(trial_ticket& ticket)
 {
     list* const from = std::exchange(ticket.listed_in_, nullptr);
     if (from == &holders_ && ticket.status == use::spent)

@@ -32,21 +32,15 @@ private:
 /// Who holds a breaker's trial slots, and who waits for one. It is used only on the breaker's strand.
 class trial_ledger {
 public:
-    struct rules {
-        std::int64_t slots;
-        duration lease;
-        std::int64_t max_waiting;
-    };
+    explicit trial_ledger(circuit& machine) : circuit_(machine) {}
 
-    trial_ledger(circuit& machine, rules chosen) : circuit_(machine), rules_(chosen) {}
-
-    void request(const std::shared_ptr<trial_ticket>& ticket, time_point now);
+    void request(const std::shared_ptr<trial_ticket>& ticket, const breaker_settings& rules, time_point now);
 
     /// The ticket's caller is done with it.
-    void settle(trial_ticket& ticket, time_point now);
+    void settle(trial_ticket& ticket);
 
     /// Ends leases that have run out, and answers whoever can be answered.
-    void review(time_point now);
+    void review(const breaker_settings& rules, time_point now);
 
     /// When `review` next has a lease to end.
     time_point next_lease_end() const noexcept
@@ -58,12 +52,9 @@ private:
     using list = trial_ticket::list;
 
     void end_overdue_lease(time_point now);
-    bool has_free_slot() const noexcept { return std::ssize(holders_) + spent_ < rules_.slots; }
     void answer(list::iterator position, trial_ticket::answer given);
-    void unlist(trial_ticket& ticket);
 
     circuit& circuit_;
-    rules rules_;
     circuit::phase phase_;
     std::int64_t spent_ = 0;
     list holders_; // in the order of their leases

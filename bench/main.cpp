@@ -1,0 +1,50 @@
+// Runs the benchmarks, and adds a name and a figure for each to the file that FIGURES names.
+
+#include "harness.hpp"
+
+#include <cstdlib>
+#include <fstream>
+#include <thread>
+
+namespace {
+
+class figure_writer : public benchmark::ConsoleReporter {
+public:
+    explicit figure_writer(const char* path)
+        : ConsoleReporter(OO_None), file_(path ? path : "", std::ios::app)
+    {
+    }
+
+    void ReportRuns(const std::vector<Run>& runs) override
+    {
+        for (const Run& run : runs) {
+            if (run.repetitions > 1 && run.aggregate_name != "median")
+                continue;
+            ConsoleReporter::ReportRuns({run});
+            file_ << run.run_name.function_name << '\t' << run.GetAdjustedRealTime() << '\n';
+            for (const auto& counter : run.counters)
+                file_ << run.run_name.function_name << '/' << counter.first << '\t' << counter.second.value
+                      << '\n';
+        }
+    }
+
+private:
+    std::ofstream file_;
+};
+
+} // namespace
+
+int main(int argc, char** argv)
+{
+    figure_writer writer(std::getenv("FIGURES")); // NOLINT(concurrency-mt-unsafe): no thread has started
+    // Until a second thread has existed, the C library skips locks and atomics that a real service pays for.
+    std::jthread([] {}).join();
+    benchmark::Initialize(&argc, argv);
+    if (benchmark::ReportUnrecognizedArguments(argc, argv))
+        return 2;
+    bench::register_headline();
+    bench::register_matrix();
+    bench::register_scale();
+    bench::register_http();
+    benchmark::RunSpecifiedBenchmarks(&writer);
+}

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <breakwater/policy.hpp>
+
+#include <concepts>
+#include <memory>
+#include <string_view>
+
+namespace breakwater {
+
+struct cache_options {
+    /// How many keys it keeps. The least recently used goes first. Default: 1,024.
+    count max_entries = 1024;
+
+    /// How long a value is served without a call. With zero, only concurrent calls share one. Default: 1 s.
+    time_span fresh_for = std::chrono::seconds(1);
+
+    /// How much longer it is served in place of a failure or rejection. Default: 5 minutes.
+    time_span stale_for = std::chrono::minutes(5);
+
+    /// How many calls may wait for one key's call; more are refused with `errc::bulkhead_full`. Default:
+    /// 10,000.
+    count max_waiting = 10'000;
+
+    /// Which failures the last good value replaces. Default: all.
+    failure_predicate when = {};
+
+    /// What its events give as their policy. Default: "cache".
+    std::string_view name = "cache";
+};
+
+namespace detail {
+
+/// The two things that a cache does with the type of its values.
+struct cached_type {
+    std::shared_ptr<const void> (*copy_from)(const call_context& call);
+    void (*give_to)(call_context& call, const void* value);
+};
+
+std::shared_ptr<stage> make_cache_stage(cache_options options, cached_type type);
+void erase_cached(stage& cache, std::string_view key);
+void clear_cached(stage& cache);
+
+} // namespace detail
+
+/// Keeps good values by `call_options::key`, which every call must give.
+///
+/// Concurrent calls on a key wait for one of them, and share its ending. If that one is cancelled, or runs
+/// out of time around the cache, the next takes over with its own call.
+template <std::copy_constructible T>
+class cache : public policy<T, repeats::no> {
+public:
+    explicit cache(const executor_arg& /*executor*/, cache_options options = {})
+        : policy<T, repeats::no>(detail::make_cache_stage(std::move(options), {&copy_from, &give_to}))
+    {
+    }
+
+    /// Forgets a key's value, and that of a call which is running for it.
+    void erase(std::string_view key) const { detail::erase_cached(this->template only_stage<stage>(), key); }
+    void clear() const { detail::clear_cached(this->template only_stage<stage>()); }
+
+private:
+    static std::shared_ptr<const void> copy_from(const call_context& call)
+    {
+        const T* value = call.result<T>();
+        return value ? std::make_shared<const T>(*value) : nullptr;
+    }
+
+    static void give_to(call_context& call, const void* value)
+    {
+        call.set_result<T>(*static_cast<const T*>(value));
+    }
+};
+
+} // namespace breakwater

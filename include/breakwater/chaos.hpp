@@ -1,0 +1,30 @@
+#pragma once
+
+#include <breakwater/policy.hpp>
+
+#include <boost/asio/error.hpp>
+
+namespace breakwater {
+
+struct chaos_options {
+    /// Default: off, whatever the rates.
+    bool enabled = false;
+
+    /// The share of calls that fail with `fault`, without reaching the service. Default: none.
+    double fault_rate = 0;
+    error_code fault = asio::error::connection_reset;
+
+    /// The share of calls that are first held up for `delay`, as if by the service. Default: none.
+    double delay_rate = 0;
+    time_span delay = std::chrono::seconds(1);
+};
+
+/// Injects faults and delays, to rehearse an outage. `testing::seed` makes them repeatable.
+class chaos : public policy<any_result, repeats::no> {
+public:
+    explicit chaos(const executor_arg& executor, const chaos_options& options = {});
+
+    void enable(bool on) const noexcept;
+};
+
+} // namespace breakwater

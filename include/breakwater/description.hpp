@@ -1,0 +1,52 @@
+#pragma once
+
+#include <breakwater/circuit_state.hpp>
+#include <breakwater/time.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace breakwater {
+
+/// One stage's settings and live numbers. Each stage fills in those that it has.
+struct stage_info {
+    std::string kind = "custom"; ///< Empty leaves the stage out.
+    std::string name = {};
+    std::string settings = {};
+    std::optional<circuit_state> state = {};
+    std::optional<change_reason> reason = {}; ///< Why it is in that state.
+    std::optional<duration> next_trial_in = {};
+    std::optional<std::int64_t> limit = {}; ///< Of permits, entries or keys.
+    std::optional<std::int64_t> in_use = {};
+    std::optional<std::int64_t> queued = {};
+    std::optional<std::int64_t> open_keys = {};
+};
+
+/// The most that a call can do, as seen from outside some of its stages.
+struct call_bounds {
+    duration longest = forever;
+    std::int64_t calls = 1;
+    bool can_fail = true;
+    bool can_be_rejected = true;
+    bool can_throw = true;         ///< Even where it cannot otherwise fail, as a fallback function may.
+    duration longest_timeout = {}; ///< Of the timeouts inside that have a limit.
+    std::string flaw = {};         ///< Set by a stage that can never act, or keeps another from acting.
+};
+
+/// A pipeline's stages, outermost first, and its worst case.
+struct description {
+    std::string name;
+    std::vector<stage_info> stages;
+
+    /// For calls that obey cancellation. Waits for a service's `retry_after` hint come on top, within the
+    /// timeouts.
+    duration worst_case_duration = forever;
+    std::int64_t worst_case_calls = 1;
+};
+
+/// A line for the pipeline and one for each stage.
+std::string to_string(const description& pipeline);
+
+} // namespace breakwater

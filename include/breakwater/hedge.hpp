@@ -1,0 +1,33 @@
+#pragma once
+
+#include <breakwater/policy.hpp>
+#include <breakwater/retry_budget.hpp>
+
+#include <optional>
+
+namespace breakwater {
+
+struct hedge_options {
+    /// How long an attempt may run before the next starts beside it. Default: 100 ms.
+    time_span after = std::chrono::milliseconds(100);
+
+    /// Attempts in all, the first among them, up to 100. Default: 2.
+    count max_attempts = 2;
+
+    /// If set, from 0.5 to 0.999: that quantile of recent latencies replaces `after`, once 100 are known.
+    std::optional<double> quantile = {};
+
+    /// Which failures start the next attempt at once. Any other ends the call. Default: all.
+    failure_predicate when = {};
+
+    /// What further attempts draw on. Default: the pipeline's budget, or for a lone policy one of its own.
+    std::optional<retry_budget> budget = {};
+};
+
+/// Starts another attempt beside a slow one. The first success wins; the others are cancelled and awaited.
+class hedge : public policy<any_result, repeats::yes> {
+public:
+    explicit hedge(const executor_arg& executor, hedge_options options = {});
+};
+
+} // namespace breakwater

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <breakwater/bulkhead.hpp>
+#include <breakwater/circuit_breaker.hpp>
+#include <breakwater/policy.hpp>
+#include <breakwater/rate_limiter.hpp>
+
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace breakwater {
+
+struct keyed_options {
+    /// How many keys it keeps a policy for. Default: 1,024.
+    count max_keys = 1024;
+
+    /// What its rejections give as their policy. Default: "keyed".
+    std::string_view name = "keyed";
+};
+
+/// A policy whose state is worth having once for each key.
+template <class Policy>
+concept keyable = std::same_as<Policy, circuit_breaker> || std::same_as<Policy, bulkhead> ||
+                  std::same_as<Policy, rate_limiter>;
+
+namespace detail {
+
+using untyped_policy = policy<any_result, repeats::no>;
+using held_policy = std::shared_ptr<const untyped_policy>;
+
+shared_source make_keyed_source(std::function<held_policy(std::string_view)> make,
+                                const keyed_options& options);
+held_policy find_keyed(stage& keyed, std::string_view key);
+std::vector<held_policy> all_keyed(stage& keyed);
+
+} // namespace detail
+
+/// A `Policy` for each `call_options::key`, which every call must give: a breaker for each host, say.
+///
+/// When it is full, a new key replaces the least recently used that is not in use, open, or short of tokens.
+/// If there is none, the new key's call is refused with `errc::too_many_keys`.
+template <keyable Policy>
+class keyed : public policy<any_result, repeats::no> {
+public:
+    /// `make` gives a new key its policy. It runs under the table's lock, so it must not use this object.
+    explicit keyed(std::function<Policy(std::string_view key)> make, const keyed_options& options = {})
+        : policy(detail::make_keyed_source(
+              [make = std::move(make)](std::string_view key) {
+                  return std::make_shared<const Policy>(make(key));
+              },
+              options))
+    {
+    }
+
+    /// The policy for `key`, if it has one now.
+    std::optional<Policy> find(std::string_view key) const
+    {
+        const detail::held_policy found = detail::find_keyed(only_stage<stage>(), key);
+        return found ? std::optional(static_cast<const Policy&>(*found)) : std::nullopt;
+    }
+
+    /// The policy of every key.
+    std::vector<Policy> all() const
+    {
+        std::vector<Policy> policies;
+        for (const detail::held_policy& each : detail::all_keyed(only_stage<stage>()))
+            policies.push_back(static_cast<const Policy&>(*each));
+        return policies;
+    }
+};
+
+template <class Make>
+keyed(Make, keyed_options = {}) -> keyed<std::invoke_result_t<Make&, std::string_view>>;
+
+} // namespace breakwater

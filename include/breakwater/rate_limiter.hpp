@@ -1,0 +1,38 @@
+#pragma once
+
+#include <breakwater/policy.hpp>
+
+#include <optional>
+#include <string_view>
+
+namespace breakwater {
+
+struct rate_limiter_options {
+    /// How many tokens come, evenly spaced, in each `per`. Default: 100 a second.
+    count limit = 100;
+    time_span per = std::chrono::seconds(1);
+
+    /// How many it holds, and starts with. Default: `limit`.
+    std::optional<count> burst = {};
+
+    /// How long a call may wait for its tokens, first in, first out. Default: not at all.
+    time_span max_wait = duration::zero();
+
+    /// How many calls may wait so. Default: 1,024.
+    count max_queued = 1024;
+
+    /// What its rejections give as their policy. Default: "rate_limiter".
+    std::string_view name = "rate_limiter";
+};
+
+/// An exact token bucket. A call that would wait past `max_wait` or a deadline is refused at once with
+/// `errc::rate_limited`. A cancelled call leaves the queue, and those behind it move up.
+class rate_limiter : public policy<any_result, repeats::no> {
+public:
+    explicit rate_limiter(const executor_arg& executor, const rate_limiter_options& options = {});
+
+    /// Changes every option but the name. Tokens that have been spent stay spent.
+    void update(const rate_limiter_options& options) const;
+};
+
+} // namespace breakwater

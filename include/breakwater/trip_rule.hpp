@@ -1,0 +1,53 @@
+#pragma once
+
+#include <breakwater/options.hpp>
+#include <breakwater/time.hpp>
+
+#include <optional>
+#include <variant>
+
+namespace breakwater {
+
+/// Trips after this many failures with no success between them.
+struct consecutive_failures {
+    count failures = 5;
+};
+
+/// A window of the latest calls, up to 100,000.
+struct last_calls {
+    count calls = 100;
+};
+
+/// The latest calls, or those of the latest while. A time window rolls in steps of a tenth.
+using call_window = std::variant<last_calls, time_span>;
+
+/// Trips when at least `threshold` of the calls in the window failed, if it holds `minimum_calls`.
+struct failure_rate {
+    double threshold = 0.5;
+    call_window window = last_calls{};
+    count minimum_calls = 20;
+};
+
+/// The same for calls, failed or not, that took `slower_than` or longer. A trial that slow has failed.
+struct slow_call_rate {
+    double threshold = 0.5;
+    time_span slower_than = std::chrono::seconds(1);
+    call_window window = last_calls{};
+    count minimum_calls = 20;
+};
+
+/// One rule, or several of different kinds joined by `|`, any of which trips the breaker.
+struct trip_rule {
+    trip_rule(consecutive_failures rule = {}) noexcept : consecutive(rule) {}
+    trip_rule(failure_rate rule) noexcept : failures(rule) {}
+    trip_rule(slow_call_rate rule) noexcept : slow_calls(rule) {}
+
+    std::optional<consecutive_failures> consecutive;
+    std::optional<failure_rate> failures;
+    std::optional<slow_call_rate> slow_calls;
+};
+
+/// Throws `std::invalid_argument` if both have a rule of the same kind.
+trip_rule operator|(trip_rule left, const trip_rule& right);
+
+} // namespace breakwater

@@ -1,0 +1,93 @@
+#include "option_check.hpp"
+
+#include <breakwater/event.hpp>
+
+#include <array>
+#include <ostream>
+
+namespace breakwater {
+namespace {
+
+std::string what_happened(const event& happened)
+{
+    const std::string error = happened.code.message();
+    const std::string attempt = "attempt " + std::to_string(happened.attempt);
+    const std::string delay = detail::to_text(std::chrono::round<std::chrono::milliseconds>(happened.delay));
+    switch (happened.kind) {
+    case event_kind::state_change: {
+        const state_change change = happened.change.value_or(state_change{});
+        return std::string(to_string(change.from)) + " -> " + std::string(to_string(change.to)) + " (" +
+               std::string(to_string(change.reason)) + ")";
+    }
+    case event_kind::retry:
+        return attempt + " failed (" + error + "), retrying in " + delay;
+    case event_kind::timeout:
+        return "timed out";
+    case event_kind::overrun:
+        return "a value came " + delay + " after the deadline";
+    case event_kind::rejection:
+        return "refused a call (" + error + ")";
+    case event_kind::would_reject:
+        return "would have refused a call (" + error + ")";
+    case event_kind::fallback:
+        return "answered in place of a failure (" + error + ")";
+    case event_kind::hedge:
+        return "hedged " + attempt;
+    case event_kind::budget_exhausted:
+        return "no budget for another attempt";
+    case event_kind::stale_result:
+        return "ignored a result from an earlier state";
+    }
+    return {};
+}
+
+std::string on_one_line(std::string_view text)
+{
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string line;
+    for (const char each : text) {
+        const auto byte = static_cast<unsigned char>(each);
+        if (byte < 0x20 || byte == 0x7f)
+            line += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
+        else
+            line += each;
+    }
+    return line;
+}
+
+} // namespace
+
+std::string_view to_string(circuit_state state) noexcept
+{
+    constexpr std::array names{"closed", "open", "half-open"};
+    return names[static_cast<std::size_t>(state)];
+}
+
+std::string_view to_string(change_reason reason) noexcept
+{
+    constexpr std::array names{"consecutive failures",  "failure rate",   "slow-call rate",
+                               "the open period ended", "a trial failed", "a trial hung",
+                               "the trials succeeded",  "forced",         "reset"};
+    return names[static_cast<std::size_t>(reason)];
+}
+
+std::string_view to_string(event_kind kind) noexcept
+{
+    constexpr std::array<const char*, event_kind_count> names{
+        "state_change", "retry",    "timeout", "overrun",          "rejection",
+        "would_reject", "fallback", "hedge",   "budget_exhausted", "stale_result"};
+    return names[static_cast<std::size_t>(kind)];
+}
+
+std::string to_string(const event& happened)
+{
+    const std::string key = happened.key.empty() ? "" : "[" + happened.key + "]";
+    return on_one_line(happened.pipeline + ": " + happened.policy + key + ": " + what_happened(happened));
+}
+
+std::ostream& operator<<(std::ostream& out, const event& happened)
+{
+    return out << to_string(happened);
+}
+
+} // namespace breakwater

@@ -1,0 +1,99 @@
+#include <breakwater/detail/plan_builder.hpp>
+#include <breakwater/pipeline_builder.hpp>
+#include <breakwater/standard_pipeline.hpp>
+
+#include <utility>
+
+namespace breakwater {
+namespace detail {
+namespace {
+
+template <class Options>
+Options with_budget(Options options, const retry_budget& otherwise)
+{
+    options.budget = options.budget.value_or(otherwise);
+    return options;
+}
+
+} // namespace
+
+plan_builder::plan_builder(const executor_arg& executor, std::string_view name) : executor_(executor)
+{
+    plan_.name = name;
+}
+
+plan_builder::plan_builder(const plan_builder& other) = default;
+plan_builder& plan_builder::operator=(const plan_builder& other) = default;
+plan_builder::~plan_builder() = default;
+
+void plan_builder::make(time_span limit, const timeout_options& options)
+{
+    add(source_of(timeout(executor_, limit, options)));
+}
+
+void plan_builder::make(const retry_options& options)
+{
+    add(source_of(retry(executor_, with_budget(options, budget_))));
+}
+
+void plan_builder::make(const circuit_breaker_options& options)
+{
+    add(source_of(circuit_breaker(executor_, options)));
+}
+
+void plan_builder::make(const bulkhead_options& options)
+{
+    add(source_of(bulkhead(executor_, options)));
+}
+
+void plan_builder::make(const rate_limiter_options& options)
+{
+    add(source_of(rate_limiter(executor_, options)));
+}
+
+void plan_builder::make(const hedge_options& options)
+{
+    add(source_of(hedge(executor_, with_budget(options, budget_))));
+}
+
+void plan_builder::make(const chaos_options& options)
+{
+    add(source_of(chaos(executor_, options)));
+}
+
+void plan_builder::add(std::shared_ptr<stage> own)
+{
+    plan_.add(std::move(own));
+}
+
+void plan_builder::add(const shared_source& shared)
+{
+    plan_.append(*current_plan(*shared));
+}
+
+void plan_builder::classify(std::function<error_code(value_view)> test)
+{
+    plan_.add_classifier(std::move(test));
+}
+
+shared_source plan_builder::build() const
+{
+    plan_.check();
+    return source_of(plan_);
+}
+
+} // namespace detail
+
+pipeline<> standard_pipeline(const executor_arg& executor, std::string_view name)
+{
+    using namespace std::chrono_literals;
+    return pipeline_builder(executor, name)
+        .timeout(10s, {.name = "total_timeout"})
+        .retry()
+        .circuit_breaker()
+        .bulkhead({.max_concurrent = 256})
+        .timeout(3s, {.name = "attempt_timeout"})
+        .build();
+}
+
+} // namespace breakwater

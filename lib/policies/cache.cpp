@@ -1,0 +1,235 @@
+#include "lru_table.hpp"
+#include "option_check.hpp"
+#include "runtime/runtime.hpp"
+#include "spin_lock.hpp"
+
+#include <breakwater/cache.hpp>
+
+#include <boost/intrusive/list.hpp>
+
+#include <map>
+#include <mutex>
+#include <optional>
+
+namespace breakwater::detail {
+namespace {
+
+constexpr option_check cache_check("cache");
+
+using erased_value = std::shared_ptr<const void>;
+
+struct cached {
+    erased_value value;
+    time_point fresh_until;
+};
+
+/// How the call that others waited for ended: with a value, good or not, or with a failure.
+struct flight_result {
+    erased_value value;
+    std::optional<failure> error;
+};
+
+class cache_stage;
+
+/// A call that missed. The first on a key makes the call, and the rest wait behind it.
+struct passenger : boost::intrusive::list_base_hook<> {
+    passenger(cache_stage& in, std::string_view wanted) noexcept : owner(in), key(wanted) {}
+    passenger(const passenger&) = delete;
+    passenger& operator=(const passenger&) = delete;
+    ~passenger();
+
+    cache_stage& owner;
+    std::string_view key;
+    waker on_news;
+    std::shared_ptr<const flight_result> result;
+};
+
+struct flight {
+    boost::intrusive::list<passenger> passengers;
+    bool is_outdated = false; // the key was erased after the call began
+};
+
+class cache_stage final : public stateful_stage<passenger> {
+public:
+    cache_stage(cache_options options, cached_type type)
+        : stateful_stage(options.name),
+          max_entries_(cache_check.in_range("max_entries", options.max_entries, 1)),
+          fresh_for_(cache_check.not_negative("fresh_for", options.fresh_for)),
+          stale_for_(cache_check.not_negative("stale_for", options.stale_for)),
+          max_waiting_(cache_check.in_range("max_waiting", options.max_waiting, 0)),
+          when_(std::move(options.when)),
+          type_(type)
+    {
+    }
+
+    step enter(call_context& call) override
+    {
+        if (call.key().empty())
+            return call.abort("breakwater: a call through a cache needs a key: policy(call, {.key = ...})");
+        const context_clock& clock = walk::of(call).runtime().clock();
+        std::unique_lock lock(lock_);
+        if (const cached* known = values_.use(call.key()); known && !clock.has_reached(known->fresh_until)) {
+            const erased_value value = known->value;
+            lock.unlock();
+            type_.give_to(call, value.get());
+            return step::outward;
+        }
+        auto& passengers = flights_[std::string(call.key())].passengers;
+        if (std::ssize(passengers) > max_waiting_) {
+            lock.unlock();
+            return or_last_good(call, call.reject(errc::bulkhead_full));
+        }
+        passenger& self = emplace_local(call, *this, call.key());
+        passengers.push_back(self);
+        if (passengers.size() == 1)
+            return step::inward;
+        self.on_news = call.suspend();
+        return step::wait;
+    }
+
+    step resume(call_context& call) override
+    {
+        std::unique_lock lock(lock_);
+        const std::shared_ptr<const flight_result> result = local(call)->result;
+        lock.unlock();
+        if (!result)
+            return step::inward; // it has taken over
+        if (result->error)
+            return or_last_good(call, call.fail(*result->error));
+        type_.give_to(call, result->value.get());
+        return or_last_good(call, step::outward);
+    }
+
+    step leave(call_context& call) override
+    {
+        const bool has_succeeded = call.kind() == ending::success;
+        // An ending that comes from this caller's impatience is no answer for the others.
+        if (!has_succeeded && (call.kind() == ending::cancellation || call.is_interrupted()))
+            return step::outward;
+        auto result = std::make_shared<flight_result>();
+        if (has_succeeded || !walk::of(call).has_own_ending())
+            result->value = type_.copy_from(call);
+        if (!result->value)
+            result->error.emplace(call.failure()).value = {};
+        land(call.key(), result, has_succeeded ? later(call.now(), fresh_for_) : std::optional<time_point>());
+        return or_last_good(call, step::outward);
+    }
+
+    void describe(stage_info& info) const override
+    {
+        info.kind = "cache";
+        info.settings = "fresh for " + to_text(fresh_for_) + ", stale for " + to_text(stale_for_);
+        info.limit = max_entries_;
+        const std::lock_guard lock(lock_);
+        info.in_use = values_.size();
+    }
+
+    void bound(call_bounds& bounds) const override { bounds.can_be_rejected = true; }
+
+    void disembark(passenger& leaving)
+    {
+        const std::lock_guard lock(lock_);
+        if (!leaving.is_linked())
+            return;
+        const auto found = flights_.find(leaving.key);
+        auto& passengers = found->second.passengers;
+        const bool was_first = &passengers.front() == &leaving;
+        passengers.erase(passengers.iterator_to(leaving));
+        if (passengers.empty())
+            flights_.erase(found);
+        else if (was_first)
+            passengers.front().on_news.wake();
+    }
+
+    void erase(std::string_view key)
+    {
+        cached erased;
+        const std::lock_guard lock(lock_);
+        erased = values_.take(key);
+        if (const auto found = flights_.find(key); found != flights_.end())
+            found->second.is_outdated = true;
+    }
+
+    void clear()
+    {
+        lru_table<cached> erased;
+        const std::lock_guard lock(lock_);
+        std::swap(erased, values_);
+        for (auto& each : flights_)
+            each.second.is_outdated = true;
+    }
+
+private:
+    void land(std::string_view key, const std::shared_ptr<const flight_result>& result,
+              std::optional<time_point> fresh_until)
+    {
+        cached displaced;
+        const std::lock_guard lock(lock_);
+        const auto found = flights_.find(key);
+        auto& passengers = found->second.passengers;
+        if (std::exchange(found->second.is_outdated, false)) {
+            // Those who wait may have come after the erasure, so the next of them asks again.
+            return;
+        }
+        for (passenger& each : passengers) {
+            each.result = result;
+            each.on_news.wake();
+        }
+        flights_.erase(found);
+        if (!fresh_until)
+            return;
+        displaced = values_.take(key);
+        if (std::ssize(values_) >= max_entries_)
+            displaced = values_.take(values_.oldest().key);
+        values_.add(key, {result->value, *fresh_until});
+    }
+
+    step or_last_good(call_context& call, step next)
+    {
+        if (call.kind() == ending::success || stale_for_ == duration::zero())
+            return next;
+        std::unique_lock lock(lock_);
+        const cached* known = values_.use(call.key());
+        const cached last = known ? *known : cached();
+        lock.unlock();
+        if (last.value && call.now() < later(last.fresh_until, stale_for_) && call.matches(when_)) {
+            call.report(event_kind::fallback, call.failure().code);
+            type_.give_to(call, last.value.get());
+        }
+        return next;
+    }
+
+    std::int64_t max_entries_;
+    duration fresh_for_;
+    duration stale_for_;
+    std::int64_t max_waiting_;
+    failure_predicate when_;
+    cached_type type_;
+    mutable spin_lock lock_;
+    lru_table<cached> values_;
+    std::map<std::string, flight, std::less<>> flights_;
+};
+
+passenger::~passenger()
+{
+    owner.disembark(*this);
+}
+
+} // namespace
+
+std::shared_ptr<stage> make_cache_stage(cache_options options, cached_type type)
+{
+    return std::make_shared<cache_stage>(std::move(options), type);
+}
+
+void erase_cached(stage& cache, std::string_view key)
+{
+    static_cast<cache_stage&>(cache).erase(key);
+}
+
+void clear_cached(stage& cache)
+{
+    static_cast<cache_stage&>(cache).clear();
+}
+
+} // namespace breakwater::detail

@@ -1,0 +1,199 @@
+#include "listener_list.hpp"
+#include "lru_table.hpp"
+#include "option_check.hpp"
+#include "spin_lock.hpp"
+
+#include <breakwater/keyed.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <stdexcept>
+
+namespace breakwater::detail {
+namespace {
+
+// Enough for any of the policies that can be keyed.
+constexpr std::size_t proxy_room = 160;
+
+struct keyed_entry {
+    keyed_entry() = default;
+    keyed_entry(const keyed_entry&) = delete;
+    keyed_entry& operator=(const keyed_entry&) = delete;
+    ~keyed_entry() { listening.unsubscribe(); }
+
+    subscription listening;
+    held_policy handle;
+    stage* inner = nullptr;
+    std::atomic<std::int64_t> users = 0;
+};
+
+struct unpin {
+    void operator()(keyed_entry* entry) const noexcept
+    {
+        entry->users.fetch_sub(1, std::memory_order_release);
+    }
+};
+
+using pinned_entry = std::unique_ptr<keyed_entry, unpin>;
+
+/// Finds the key's policy and pins it. `keyed_proxy`, the next stage, then stands in for that policy.
+class keyed_table final : public stateful_stage<pinned_entry> {
+public:
+    keyed_table(std::function<held_policy(std::string_view)> make, const keyed_options& options)
+        : stateful_stage(options.name, enter_only),
+          make_(std::move(make)),
+          max_keys_(option_check("keyed").in_range("max_keys", options.max_keys, 1))
+    {
+    }
+
+    static stage& chosen(call_context& call) noexcept { return *local_from_inside(call)->inner; }
+
+    step enter(call_context& call) override
+    {
+        if (call.key().empty())
+            return call.abort(
+                "breakwater: a call through a keyed policy needs a key: policy(call, {.key = ...})");
+        pinned_entry entry = pin(call.key());
+        if (!entry)
+            return call.reject(errc::too_many_keys);
+        emplace_local(call, std::move(entry));
+        return step::inward;
+    }
+
+    void describe(stage_info& info) const override
+    {
+        const std::vector<held_policy> policies = all();
+        info.kind = "keyed";
+        info.limit = max_keys_;
+        info.in_use = policies.size();
+        for (const held_policy& each : policies) {
+            stage_info inner;
+            stage_in(*each).describe(inner);
+            info.settings = inner.kind + " for each key";
+            if (inner.state)
+                info.open_keys = info.open_keys.value_or(0) + (inner.state != circuit_state::closed ? 1 : 0);
+        }
+    }
+
+    void bound(call_bounds& bounds) const override
+    {
+        // Any key's policy may have a queue.
+        bounds.longest = forever;
+        bounds.can_be_rejected = true;
+    }
+
+    subscription subscribe(const std::function<void(const event&)>& listener) override
+    {
+        return listeners_.add(listener);
+    }
+
+    held_policy find(std::string_view key)
+    {
+        const std::lock_guard lock(lock_);
+        const auto* found = entries_.use(key);
+        return found ? (*found)->handle : nullptr;
+    }
+
+    std::vector<held_policy> all() const
+    {
+        std::vector<held_policy> policies;
+        const std::lock_guard lock(lock_);
+        for (const auto& each : entries_)
+            policies.push_back(each.value->handle);
+        return policies;
+    }
+
+private:
+    static stage& stage_in(const untyped_policy& handle)
+    {
+        return *current_plan(*source_of(handle))->stages.front();
+    }
+
+    pinned_entry pin(std::string_view key)
+    {
+        std::unique_ptr<keyed_entry> evicted; // ends outside the lock
+        const std::lock_guard lock(lock_);
+        std::unique_ptr<keyed_entry>* found = entries_.use(key);
+        if (!found) {
+            if (std::ssize(entries_) >= max_keys_) {
+                evicted = evict();
+                if (!evicted)
+                    return nullptr;
+            }
+            found = &entries_.add(key, make_entry(key));
+        }
+        (*found)->users.fetch_add(1, std::memory_order_relaxed);
+        return pinned_entry(found->get());
+    }
+
+    // Those that are spared go to the back of the line, so that they are not looked at again for a while.
+    std::unique_ptr<keyed_entry> evict()
+    {
+        for (std::size_t left = std::min(entries_.size(), max_search); left > 0; --left) {
+            auto& oldest = entries_.oldest();
+            if (oldest.value->users.load(std::memory_order_acquire) == 0 && oldest.value->inner->is_at_rest())
+                return entries_.take(oldest.key);
+            entries_.use(oldest.key);
+        }
+        return nullptr;
+    }
+
+    std::unique_ptr<keyed_entry> make_entry(std::string_view key)
+    {
+        auto entry = std::make_unique<keyed_entry>();
+        entry->handle = make_(key);
+        entry->inner = &stage_in(*entry->handle);
+        if (entry->inner->local_room() > proxy_room)
+            throw std::logic_error("breakwater: a keyed policy's stage needs too large a local");
+        entry->listening = entry->inner->subscribe(
+            [listeners = listeners_, policy = name(), key = std::string(key)](event happened) {
+                happened.policy = policy;
+                happened.key = key;
+                listeners.notify(happened);
+            });
+        return entry;
+    }
+
+    // Keeps the cost of a refusal flat in a very large table.
+    static constexpr std::size_t max_search = 1024;
+
+    std::function<held_policy(std::string_view)> make_;
+    std::int64_t max_keys_;
+    mutable spin_lock lock_;
+    mutable lru_table<std::unique_ptr<keyed_entry>> entries_;
+    listener_list<event> listeners_;
+};
+
+class keyed_proxy final : public stage {
+public:
+    explicit keyed_proxy(std::string_view name) : stage(name, {}, proxy_room) {}
+
+    step enter(call_context& call) override { return keyed_table::chosen(call).enter(call); }
+    step leave(call_context& call) override { return keyed_table::chosen(call).leave(call); }
+    step resume(call_context& call) override { return keyed_table::chosen(call).resume(call); }
+    void describe(stage_info& info) const override { info.kind.clear(); }
+    void bound(call_bounds& /*bounds*/) const override {}
+};
+
+} // namespace
+
+shared_source make_keyed_source(std::function<held_policy(std::string_view)> make,
+                                const keyed_options& options)
+{
+    plan stages;
+    stages.add(std::make_shared<keyed_table>(std::move(make), options));
+    stages.add(std::make_shared<keyed_proxy>(options.name));
+    return source_of(std::move(stages));
+}
+
+held_policy find_keyed(stage& keyed, std::string_view key)
+{
+    return static_cast<keyed_table&>(keyed).find(key);
+}
+
+std::vector<held_policy> all_keyed(stage& keyed)
+{
+    return static_cast<keyed_table&>(keyed).all();
+}
+
+} // namespace breakwater::detail

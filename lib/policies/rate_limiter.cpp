@@ -1,0 +1,208 @@
+#include "bounds.hpp"
+#include "option_check.hpp"
+#include "runtime/runtime.hpp"
+#include "spin_lock.hpp"
+#include "token_bucket.hpp"
+
+#include <breakwater/rate_limiter.hpp>
+
+#include <boost/intrusive/list.hpp>
+
+#include <mutex>
+
+namespace breakwater {
+namespace {
+
+using detail::token_bucket;
+
+constexpr detail::option_check limiter_check("rate_limiter");
+
+struct limiter_settings {
+    explicit limiter_settings(const rate_limiter_options& options)
+        : limit(limiter_check.in_range("limit", options.limit, 1)),
+          per(limiter_check.positive("per", options.per)),
+          burst(limiter_check.in_range("burst", options.burst.value_or(options.limit), 1)),
+          max_wait(limiter_check.not_negative("max_wait", options.max_wait)),
+          max_queued(limiter_check.in_range("max_queued", options.max_queued, 0))
+    {
+        if (detail::times(burst, per / limit) > token_bucket::longest_fill)
+            limiter_check.refuse("per", detail::to_text(per),
+                                 "short enough for burst tokens to come within 50 years");
+    }
+
+    token_bucket full_bucket() const noexcept { return {limit, per, burst}; }
+
+    std::int64_t limit;
+    duration per;
+    std::int64_t burst;
+    duration max_wait;
+    std::int64_t max_queued;
+};
+
+class limiter_stage;
+
+/// A call that waits for tokens. Only the first in the queue watches the clock; it wakes the next as it
+/// leaves.
+struct token_waiter : boost::intrusive::list_base_hook<> {
+    token_waiter(limiter_stage& in, std::int64_t tokens, time_point now, time_point until) noexcept
+        : owner(in), cost(tokens), since(now), gives_up_at(until)
+    {
+    }
+
+    token_waiter(const token_waiter&) = delete;
+    token_waiter& operator=(const token_waiter&) = delete;
+    ~token_waiter();
+
+    limiter_stage& owner;
+    std::int64_t cost;
+    time_point since;
+    time_point gives_up_at;
+    waker on_turn;
+    bool is_queued = false; // its own copy of what the hook says, which needs the lock
+};
+
+class limiter_stage final : public stateful_stage<token_waiter> {
+public:
+    limiter_stage(const asio::any_io_executor& executor, const rate_limiter_options& options)
+        : stateful_stage(options.name, enter_only),
+          clock_(detail::runtime::of(executor).clock()),
+          settings_(options),
+          bucket_(settings_.full_bucket())
+    {
+    }
+
+    step enter(call_context& call) override
+    {
+        const std::int64_t cost = call.cost();
+        const time_point now = call.now();
+        std::unique_lock lock(lock_);
+        if (cost == 0)
+            return step::inward;
+        const time_point ready = cost <= settings_.burst ? bucket_.ready_at(queued_cost_ + cost) : never;
+        if (queue_.empty() && ready <= now) {
+            bucket_.take(cost, now);
+            return step::inward;
+        }
+        const time_point gives_up_at = later(now, settings_.max_wait);
+        if (ready > gives_up_at || ready >= call.deadline() || std::ssize(queue_) >= settings_.max_queued) {
+            lock.unlock();
+            return call.reject(errc::rate_limited, ready);
+        }
+        token_waiter& waiting = emplace_local(call, *this, cost, now, gives_up_at);
+        queue_.push_back(waiting);
+        queued_cost_ += cost;
+        waiting.is_queued = true;
+        return wait_for_turn(call, waiting);
+    }
+
+    step resume(call_context& call) override
+    {
+        token_waiter& waiting = *local(call);
+        const time_point now = call.now();
+        std::unique_lock lock(lock_);
+        const time_point ready = waiting.cost <= settings_.burst ? bucket_.ready_at(waiting.cost) : never;
+        if (&queue_.front() == &waiting && ready <= now) {
+            // As of when they were due, so that late timers do not lower the rate.
+            bucket_.take(waiting.cost, std::max(waiting.since, now - max_catch_up));
+            leave_queue(waiting);
+            return step::inward;
+        }
+        if (now < waiting.gives_up_at && ready != never)
+            return wait_for_turn(call, waiting);
+        lock.unlock();
+        return call.reject(errc::rate_limited, ready);
+    }
+
+    void describe(stage_info& info) const override
+    {
+        const std::lock_guard lock(lock_);
+        info.kind = "rate_limiter";
+        info.settings = std::to_string(settings_.limit) + " per " + detail::to_text(settings_.per) +
+                        ", burst " + std::to_string(settings_.burst);
+        info.queued = std::ssize(queue_);
+    }
+
+    void bound(call_bounds& bounds) const override
+    {
+        const std::lock_guard lock(lock_);
+        bounds.longest =
+            detail::plus(bounds.longest, settings_.max_queued > 0 ? settings_.max_wait : duration());
+        bounds.can_be_rejected = true;
+    }
+
+    bool is_at_rest() override
+    {
+        const std::lock_guard lock(lock_);
+        return bucket_.is_full(clock_.now());
+    }
+
+    void update(const limiter_settings& next)
+    {
+        token_bucket bucket = next.full_bucket();
+        const std::lock_guard lock(lock_);
+        bucket.carry_on_from(bucket_, clock_.now());
+        bucket_ = bucket;
+        settings_ = next;
+        wake_first();
+    }
+
+    void withdraw(token_waiter& waiting)
+    {
+        const std::lock_guard lock(lock_);
+        leave_queue(waiting);
+    }
+
+private:
+    // Past this, time lost to a stall is not made up for with a rush.
+    static constexpr duration max_catch_up = std::chrono::milliseconds(10);
+
+    step wait_for_turn(call_context& call, token_waiter& waiting)
+    {
+        const time_point ready = &queue_.front() == &waiting ? bucket_.ready_at(waiting.cost) : never;
+        waiting.on_turn = call.suspend(std::min(ready, waiting.gives_up_at));
+        return step::wait;
+    }
+
+    void leave_queue(token_waiter& waiting)
+    {
+        const bool was_first = &queue_.front() == &waiting;
+        queue_.erase(queue_.iterator_to(waiting));
+        queued_cost_ -= waiting.cost;
+        waiting.is_queued = false;
+        if (was_first)
+            wake_first();
+    }
+
+    void wake_first()
+    {
+        if (!queue_.empty())
+            queue_.front().on_turn.wake();
+    }
+
+    const detail::context_clock& clock_;
+    mutable detail::spin_lock lock_;
+    limiter_settings settings_;
+    token_bucket bucket_;
+    boost::intrusive::list<token_waiter> queue_;
+    std::int64_t queued_cost_ = 0;
+};
+
+token_waiter::~token_waiter()
+{
+    if (is_queued)
+        owner.withdraw(*this);
+}
+
+} // namespace
+
+rate_limiter::rate_limiter(const executor_arg& executor, const rate_limiter_options& options)
+    : policy(std::make_shared<limiter_stage>(executor.get(), options))
+{
+}
+
+void rate_limiter::update(const rate_limiter_options& options) const
+{
+    only_stage<limiter_stage>().update(limiter_settings(options));
+}
+
+} // namespace breakwater

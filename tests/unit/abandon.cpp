@@ -1,0 +1,116 @@
+#include "support/service.hpp"
+
+TEST_SUITE_BEGIN("abandon");
+
+TEST_CASE_FIXTURE(world, "it returns at the deadline, and keeps the callable until the call has ended")
+{
+    const auto state = std::make_shared<int>(0);
+    const auto make = [&] {
+        auto resolve = [state]() -> awaitable<int> {
+            *state = co_await deaf(gives(7, 30s));
+            co_return 7;
+        };
+        return bw::timeout{ex, 1s, {.abandon = true}}(resolve);
+    };
+    const auto call = finish(make());
+    CHECK(call->code() == bw::errc::timed_out);
+    CHECK(call->details().kind == bw::ending::failure);
+    CHECK(call->ended_at == 1s);
+    CHECK(state.use_count() == 2);
+    time.run();
+    CHECK(*state == 7);
+    CHECK(state.use_count() == 1);
+}
+
+TEST_CASE_FIXTURE(world,
+                  "a call that ends in time gives its own ending, and one that heeds cancellation gets it")
+{
+    const bw::timeout limit{ex, 1s, {.abandon = true}};
+    CHECK(finish(limit(gives(7, 10ms)))->value == 7);
+    CHECK(finish(limit(fails(10ms)))->code() == broken);
+    service backend{*this, hanging()};
+    CHECK(finish(limit(backend.call()))->code() == bw::errc::timed_out);
+    const auto cancelled = start(limit(backend.call()));
+    cancel(*cancelled);
+    CHECK(cancelled->code() == aborted);
+    CHECK(backend.cancelled == 2);
+}
+
+TEST_CASE_FIXTURE(world, "cancellation and outer deadlines do not wait either")
+{
+    const bw::timeout limit{ex, 1h, {.abandon = true}};
+    const auto cancelled = start(limit(deaf(gives(1, 30s))));
+    cancel(*cancelled);
+    CHECK(cancelled->code() == aborted);
+    const auto impatient = finish(limit(deaf(gives(1, 30s)), {.deadline = time.now() + 1s}));
+    CHECK(impatient->ended_at == 1s);
+    CHECK(impatient->details().kind == bw::ending::rejection);
+}
+
+TEST_CASE_FIXTURE(world, "permits are kept until the call really ends")
+{
+    const bw::bulkhead seats{ex, {.max_concurrent = 1}};
+    const bw::timeout limit{ex, 1s, {.abandon = true}};
+    const auto stuck = [] { return deaf(gives(1, 30s)); };
+    SUBCASE("outside it")
+    {
+        finish(bw::pipeline_builder{ex}.bulkhead(seats).timeout(limit).build()(stuck));
+    }
+    SUBCASE("inside it")
+    {
+        finish(bw::pipeline_builder{ex}.timeout(limit).bulkhead(seats).build()(stuck));
+    }
+    SUBCASE("nested by hand, with a gather between")
+    {
+        finish(seats(bw::gather(limit(stuck))));
+    }
+    CHECK(time.elapsed() == 1s);
+    time.advance(28s);
+    CHECK(seats.running() == 1);
+    time.advance(1s);
+    CHECK(seats.running() == 0);
+}
+
+TEST_CASE_FIXTURE(world, "each retried attempt keeps its own permit, and the breaker hears at the deadline")
+{
+    const bw::bulkhead seats{ex, {.max_concurrent = 5}};
+    const bw::circuit_breaker breaker{ex, small_breaker()};
+    const auto guarded = bw::pipeline_builder{ex}
+                             .retry(plain_retry(3, 0s))
+                             .circuit_breaker(breaker)
+                             .bulkhead(seats)
+                             .timeout(1s, {.abandon = true})
+                             .build();
+    service backend{*this, [](int number) { return deaf(gives(1, number == 1 ? 20s : 9s)); }};
+    CHECK(finish(guarded(backend.call()))->code() == bw::errc::circuit_open);
+    CHECK(backend.attempts.back().number == 2);
+    CHECK(seats.running() == 2);
+    time.advance(8s);
+    CHECK(seats.running() == 1);
+    time.run();
+    CHECK(seats.running() == 0);
+}
+
+TEST_CASE_FIXTURE(world, "time spent in a queue inside it is not the service's fault")
+{
+    const bw::bulkhead seats{ex, {.max_concurrent = 1, .max_queued = 1}};
+    start(seats(hangs()));
+    const auto guarded = bw::pipeline_builder{ex}.timeout(1s, {.abandon = true}).bulkhead(seats).build();
+    CHECK(finish(guarded([] { return gives(1); }))->details().kind == bw::ending::rejection);
+    CHECK(seats.queued() == 0);
+}
+
+TEST_CASE_FIXTURE(world, "destroying the context ends abandoned work and gives back its permit")
+{
+    const bw::bulkhead seats{ex, {.max_concurrent = 2}};
+    {
+        world doomed;
+        const auto guarded = bw::pipeline_builder{ex}.bulkhead(seats).timeout(1s, {.abandon = true}).build();
+        doomed.finish(guarded([] { return deaf(hangs()); }));
+        doomed.start(guarded([] { return deaf(hangs()); }));
+        CHECK(seats.running() == 2);
+    }
+    CHECK(seats.running() == 0);
+}
+
+TEST_SUITE_END();

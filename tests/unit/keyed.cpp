@@ -1,0 +1,89 @@
+#include "support/service.hpp"
+
+#include <stdexcept>
+
+namespace {
+
+struct keyed_world : world {
+    bw::keyed<bw::circuit_breaker> with_room(int keys)
+    {
+        return bw::keyed{[this](std::string_view) { return bw::circuit_breaker{ex, small_breaker()}; },
+                         {.max_keys = keys}};
+    }
+
+    void trip_key(const bw::keyed<bw::circuit_breaker>& breakers, std::string_view key)
+    {
+        start(breakers(fails(), {.key = key}));
+        start(breakers(fails(), {.key = key}));
+    }
+};
+
+} // namespace
+
+TEST_SUITE_BEGIN("keyed");
+
+TEST_CASE_FIXTURE(keyed_world, "each key has its own breaker, trials and all")
+{
+    const auto breakers = with_room(10);
+    const auto guarded = bw::pipeline_builder{ex}.add(breakers).timeout(1s).build();
+    const auto call = [] { return gives(1); };
+    trip_key(breakers, "a");
+    CHECK(start(guarded(call, {.key = "a"}))->details().retry_after == 10s);
+    CHECK(start(guarded(call, {.key = "b"}))->value == 1);
+    CHECK(guarded.describe().stages.at(0).open_keys == 1);
+    time.advance(10s);
+    CHECK(start(guarded(call, {.key = "a"}))->value == 1);
+    CHECK(breakers.find("a")->state() == circuit_state::closed);
+    CHECK_THROWS_AS(std::rethrow_exception(start(guarded(call))->exception), std::logic_error);
+}
+
+TEST_CASE_FIXTURE(keyed_world, "its size is bounded, and eviction spares keys that are open or in use")
+{
+    const auto breakers = with_room(100);
+    trip_key(breakers, "K");
+    start(breakers(fails(), {.key = "L"}));
+    start(breakers(fails(1s), {.key = "L"}));
+    for (int i = 0; i < 10'000; ++i)
+        spawn(breakers(gives(1), {.key = std::to_string(i)}));
+    time.advance(1s);
+    CHECK(breakers.all().size() == 100);
+    CHECK(breakers.find("K")->state() == circuit_state::open);
+    CHECK(breakers.find("L")->state() == circuit_state::open);
+    CHECK(!breakers.find("0"));
+}
+
+TEST_CASE_FIXTURE(keyed_world, "when every key is spared a new one is refused, until an open period ends")
+{
+    const auto breakers = with_room(2);
+    trip_key(breakers, "a");
+    start(breakers(hangs(), {.key = "b"}));
+    const auto refused = start(breakers(gives(1), {.key = "c"}));
+    CHECK(refused->code() == bw::errc::too_many_keys);
+    CHECK(refused->details().kind == bw::ending::rejection);
+    time.advance(10s);
+    CHECK(start(breakers(gives(1), {.key = "c"}))->value == 1);
+}
+
+TEST_CASE_FIXTURE(world, "eviction does not refill a tenant's quota")
+{
+    const bw::keyed quotas{[&](std::string_view) { return bw::rate_limiter{ex, {.limit = 1}}; },
+                           {.max_keys = 1}};
+    CHECK(start(quotas(gives(1), {.key = "a"}))->value == 1);
+    CHECK(start(quotas(gives(1), {.key = "b"}))->code() == bw::errc::too_many_keys);
+    CHECK(start(quotas(gives(1), {.key = "a"}))->code() == bw::errc::rate_limited);
+    time.advance(1s);
+    CHECK(start(quotas(gives(1), {.key = "b"}))->value == 1);
+}
+
+TEST_CASE_FIXTURE(world, "each key has its own queue")
+{
+    const bw::keyed seats{
+        [&](std::string_view) { return bw::bulkhead{ex, {.max_concurrent = 1, .max_queued = 1}}; }};
+    service backend{*this, healthy(1s)};
+    for (const char* key : {"a", "a", "b"})
+        start(seats(backend.call(), {.key = key}));
+    time.run();
+    CHECK(backend.starts == times{0s, 0s, 1s});
+}
+
+TEST_SUITE_END();
