@@ -8,37 +8,32 @@ skipped=0
 configure() {
     local name=$1 environment=()
     # Unity builds parse Asio once for each target instead of once for each file.
-    local options=(-Dwerror=true -Doptimization=0 -Ddebug=false -Dunity=on -Dunity_size=13 -Dbench=disabled)
-    # Frames that Asio recycles would hide a use after free.
+    local options=(-Dwerror=true -Doptimization=0 -Dunity=on -Dunity_size=13)
+    # Features are asked for by name, so that a missing package is an error and not a silent gap.
+    local everything=(-Dauto_features=enabled -Dbench=disabled)
+    local core_only=(-Dauto_features=disabled -Dexamples=enabled)
+    # Frames that are recycled would hide a use after free.
     local no_recycling=-DBOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING
-    # Asked for by name, so that a missing package is an error and not a silent gap.
-    [ "$name" = demo ] || options+=(-Dtests=enabled)
-    case $name in
-    demo)
-        options+=(-Dtests=disabled)
-        ;;
-    asan)
-        options+=('-Db_sanitize=address,undefined' "-Dcpp_args=-g1 -fno-sanitize-recover=all $no_recycling")
-        ;;
-    tsan)
-        need clang-19 libclang-rt-19-dev llvm-19
-        environment=(CXX=clang++-19)
-        options+=(-Db_sanitize=thread -Db_lundef=false -Dcpp_args=-g1)
-        ;;
-    public-asio)
-        options+=(-Dasio_internals=false)
-        ;;
-    newest)
+    if [[ $name = *newest ]]; then
         need_newest_toolchain
         environment=("CXX=$(echo "${newest:?}"/bin/*-conda-linux-gnu-g++)" "BOOST_ROOT=$newest"
             "PKG_CONFIG_LIBDIR=$newest/lib/pkgconfig" "PATH=$PATH:$newest/bin")
         options+=("-Dcpp_args=-isystem$newest/include" "-Dcpp_link_args=-Wl,-rpath,$newest/lib")
-        ;;
-    tidy)
-        need clang-19
+    elif [[ $name = tsan || $name = tidy ]]; then
+        need clang-19 libclang-rt-19-dev llvm-19
         environment=(CXX=clang++-19)
-        options+=(-Dunity_size=100)
-        ;;
+    fi
+    case $name in
+    demo) options+=("${core_only[@]}" -Dwerror=false) ;;
+    serve) options+=("${everything[@]}" -Dtests=disabled -Dwerror=false) ;;
+    default) options+=("${everything[@]}") ;;
+    asan) options+=("${everything[@]}" '-Db_sanitize=address,undefined' "-Dcpp_args=-g1 -fno-sanitize-recover=all $no_recycling") ;;
+    tsan) options+=("${everything[@]}" -Db_sanitize=thread -Db_lundef=false -Dcpp_args=-g1) ;;
+    public-asio) options+=("${core_only[@]}" -Dtests=enabled -Dasio_internals=false) ;;
+    newest) options+=("${core_only[@]}" -Dtests=enabled -Dbench=enabled) ;;
+    tidy) options+=(-Dauto_features=enabled -Dunity_size=100) ;;
+    bench) options=(-Dauto_features=disabled -Dsettings=enabled -Dbench=enabled -Db_ndebug=true) ;;
+    bench-newest) options+=(-Dauto_features=disabled -Dbench=enabled -Doptimization=3 -Dwerror=false -Db_ndebug=true) ;;
     esac
     local stamp="${environment[*]} ${options[*]}"
     [ "$(cat "build/$name/.options" 2>/dev/null)" != "$stamp" ] || [ ! -e "build/$name/build.ninja" ] || return 0
@@ -70,6 +65,19 @@ run_tests() {
     passed=$((passed + $(count_results "$name" OK)))
     skipped=$((skipped + $(count_results "$name" SKIP)))
     [ "$status" -eq 0 ] || status=$(count_results "$name" '[A-Z]*(FAIL|TIMEOUT|ERROR|INTERRUPT)' | sed 's/^0$/1/')
+    failed=$((failed + status))
+}
+
+run_operations_tests() {
+    local log=build/operations.log status=0
+    echo '== dashboard, metrics and demo service'
+    need chromium
+    need_node_modules
+    need_promtool
+    build default tests/optional/many_pipelines
+    BUILD=$PWD/build/default PROMTOOL=$PROMTOOL node --test --test-reporter=tap tests/dashboard/operations.test.js >$log || status=1
+    grep -v '^#\|^1\.\.' $log
+    passed=$((passed + $(grep -c '^ok' $log || true)))
     failed=$((failed + status))
 }
 

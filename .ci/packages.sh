@@ -21,9 +21,16 @@ has_package() {
     doctest-dev) has_header doctest/doctest.h ;;
     libssl-dev) has_header openssl/ssl.h ;;
     libclang-rt-19-dev) compgen -G "$(clang++-19 -print-resource-dir 2>/dev/null)/lib/*/libclang_rt.tsan*" ;;
+    libtomlplusplus-dev) pkg-config --exists tomlplusplus ;;
+    prometheus-cpp-dev) pkg-config --exists prometheus-cpp-core ;;
+    nlohmann-json3-dev) pkg-config --exists nlohmann_json ;;
+    libbenchmark-dev) pkg-config --exists benchmark ;;
+    librust-*-dev) compgen -G "/usr/share/cargo/registry/$(cut -d - -f 2 <<<"$1")-[0-9]*" ;;
+    rustfmt) cargo fmt --version ;;
+    rust-clippy) cargo clippy --version ;;
     llvm-19) command -v llvm-symbolizer-19 ;;
     *) command -v "$1" ;;
-    esac >/dev/null
+    esac &>/dev/null
 }
 
 as_root() {
@@ -49,8 +56,31 @@ need_build_tools() {
     need g++ meson ninja-build pkg-config libboost1.81-dev
 }
 
+need_optional_libraries() {
+    need libtomlplusplus-dev prometheus-cpp-dev nlohmann-json3-dev
+}
+
 need_test_tools() {
     need g++ meson ninja-build pkg-config libboost1.81-dev doctest-dev libssl-dev cmake git xz-utils
+    need_optional_libraries
+}
+
+need_node_modules() {
+    need npm
+    [ tests/dashboard/node_modules/.complete -nt tests/dashboard/package.json ] && return 0
+    npm install --prefix tests/dashboard --no-package-lock --no-audit --no-fund --silent
+    touch tests/dashboard/node_modules/.complete
+}
+
+# Unpacked, because installing Debian's package would start a server.
+need_promtool() {
+    local folder=$PWD/.toolchains/prometheus
+    PROMTOOL=$(command -v promtool || echo "$folder/usr/bin/promtool")
+    [ ! -x "$PROMTOOL" ] || return 0
+    is_debian_12 || need promtool
+    mkdir -p "$folder"
+    as_root apt-get update -qq
+    (cd "$folder" && apt-get download -qq prometheus && dpkg-deb -x prometheus_*.deb . && rm prometheus_*.deb)
 }
 
 newest=$PWD/.toolchains/newest

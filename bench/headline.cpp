@@ -1,8 +1,8 @@
 #include "harness.hpp"
 
-#include <boost/asio/experimental/awaitable_operators.hpp>
+#include <breakwater/settings.hpp>
 
-#include <optional>
+#include <boost/asio/experimental/awaitable_operators.hpp>
 
 namespace bench {
 namespace {
@@ -32,6 +32,12 @@ void register_call(const std::string& call)
     time_call("five, default context/" + call, venue::default_context, guarded);
     time_call("or timer/" + call, venue::default_context,
               [](executor) { return [] { return or_timer(Call()); }; });
+    time_call("five, from a file/" + call, venue::serial, [make](executor ex) {
+        const bw::settings settings{ex, FIVE_SETTINGS};
+        return [make, guard = settings.pipeline(bw::pipeline_builder{ex, "five"}.fallback(0))] {
+            return guard(make);
+        };
+    });
     time_call("five, observed/" + call, venue::serial, [make](executor ex) {
         const bw::registry registry{ex};
         return [make, registry, guard = registry.add(five<int>(ex))] { return guard(make); };

@@ -1,6 +1,6 @@
-# None is built unless it is asked for by name.
+# Built only with -Dbench=enabled, or when asked for by name.
 google_benchmark = dependency('benchmark', include_type: 'system', required: false)
-if google_benchmark.found() and host_machine.system() == 'linux'
+if google_benchmark.found() and 'settings' in optional_deps and host_machine.system() == 'linux'
   executable(
     'calls',
     'harness.cpp',
@@ -10,7 +10,8 @@ if google_benchmark.found() and host_machine.system() == 'linux'
     'matrix.cpp',
     'scale.cpp',
     build_by_default: bench_wanted.enabled(),
-    dependencies: [breakwater_dep, google_benchmark],
+    cpp_args: '-DFIVE_SETTINGS="@0@"'.format(meson.current_source_dir() / 'five.toml'),
+    dependencies: [optional_deps['settings'], google_benchmark],
   )
 endif
 

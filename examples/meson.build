@@ -1,13 +1,5 @@
-gateway = executable(
-  'gateway',
-  'gateway/drill.cpp',
-  'gateway/gateway.cpp',
-  'gateway/http_io.cpp',
-  'gateway/main.cpp',
-  'gateway/mock_service.cpp',
-  'gateway/traffic.cpp',
-  dependencies: breakwater_dep,
-)
+shop = static_library('shop', 'gateway/gateway.cpp', 'gateway/http_io.cpp', 'gateway/mock_service.cpp', 'gateway/traffic.cpp', dependencies: breakwater_dep)
+gateway = executable('gateway', 'gateway/drill.cpp', 'gateway/main.cpp', dependencies: breakwater_dep, link_with: shop)
 foreach fault : ['hang', '500', 'refuse']
   test('gateway-' + fault, gateway, args: ['--quick', '--fault', fault], suite: 'examples')
 endforeach
@@ -16,3 +8,18 @@ endforeach
 foreach name : ['errors', 'own_policy', 'quick_start', 'virtual_time']
   test(name, executable(name, name + '.cpp', dependencies: breakwater_dep), suite: 'examples')
 endforeach
+
+sample_settings = meson.current_source_dir() / 'gateway/pipelines.toml'
+if 'settings' in optional_deps
+  check_settings = executable('check_settings', 'check_settings.cpp', dependencies: optional_deps['settings'])
+  test('check_settings', check_settings, args: [sample_settings], suite: 'examples')
+endif
+if 'settings' in optional_deps and 'admin' in optional_deps
+  executable(
+    'gateway_serve',
+    'gateway/serve.cpp',
+    cpp_args: '-DDEFAULT_SETTINGS="@0@"'.format(sample_settings),
+    dependencies: [optional_deps['settings'], optional_deps['admin']],
+    link_with: shop,
+  )
+endif

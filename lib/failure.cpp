@@ -1,5 +1,6 @@
 #include <breakwater/failure.hpp>
 
+#include <array>
 #include <utility>
 
 namespace breakwater {
@@ -27,6 +28,12 @@ failure to_keep(failure details)
 }
 
 } // namespace
+
+std::string_view to_string(ending kind) noexcept
+{
+    constexpr std::array names{"success", "failure", "rejection", "cancellation"};
+    return names[static_cast<std::size_t>(kind)];
+}
 
 error::error(failure details)
     : system_error(details.code, context_of(details)),

@@ -1,3 +1,6 @@
+fs = import('fs')
+pkgconfig = import('pkgconfig')
+
 public_args = get_option('asio_internals') ? [] : ['-DBREAKWATER_PUBLIC_ASIO_ONLY']
 public_includes = include_directories('../include')
 private_includes = include_directories('.')
@@ -22,7 +25,8 @@ breakwater_lib = library(
   'errc.cpp',
   'failure.cpp',
   'gather.cpp',
-  'option_check.cpp',
+  'options/option_check.cpp',
+  'options/option_list.cpp',
   'plan_builder.cpp',
   'testing.cpp',
   'observe/event.cpp',
@@ -52,7 +56,7 @@ breakwater_lib = library(
   dependencies: [boost, threads],
   include_directories: [public_includes, private_includes],
   # Two units, the machinery and the policies, so that a call's path is inlined across files.
-  override_options: ['unity=on', 'unity_size=23'],
+  override_options: ['unity=on', 'unity_size=24'],
   version: meson.project_version(),
   install: true,
 )
@@ -67,7 +71,7 @@ meson.override_dependency('breakwater', breakwater_dep)
 
 install_subdir('../include/breakwater', install_dir: get_option('includedir'))
 
-import('pkgconfig').generate(
+pkgconfig.generate(
   breakwater_lib,
   description: 'Resilience policies for Boost.Asio coroutines',
   extra_cflags: public_args,
@@ -78,10 +82,12 @@ cmake_dir = get_option('libdir') / 'cmake' / 'breakwater'
 cmake_values = {
   'version': meson.project_version(),
   'boost_version': boost.version(),
-  'library': get_option('prefix') / get_option('libdir') / import('fs').name(breakwater_lib.full_path()),
+  'library': get_option('prefix') / get_option('libdir') / fs.name(breakwater_lib.full_path()),
   'includedir': get_option('prefix') / get_option('includedir'),
   'compile_options': ';'.join(public_args),
 }
 foreach name : ['breakwater-config.cmake', 'breakwater-config-version.cmake']
   configure_file(input: 'cmake' / name + '.in', output: name, configuration: cmake_values, install_dir: cmake_dir)
 endforeach
+
+subdir('optional')

@@ -2,6 +2,7 @@
 #include <breakwater/pipeline_builder.hpp>
 #include <breakwater/standard_pipeline.hpp>
 
+#include <stdexcept>
 #include <utility>
 
 namespace breakwater {
@@ -78,7 +79,9 @@ void plan_builder::classify(std::function<error_code(value_view)> test)
 
 shared_source plan_builder::build() const
 {
-    plan_.check();
+    if (const std::string flaw = plan_.flaw(); !flaw.empty())
+        throw std::invalid_argument("breakwater: pipeline" +
+                                    (plan_.name.empty() ? "" : " '" + plan_.name + "'") + ": " + flaw);
     return source_of(plan_);
 }
 

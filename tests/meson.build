@@ -33,11 +33,12 @@ suites = [
   'timeout',
   'trip_rules',
 ]
-unit_sources = ['support/service.cpp', 'support/world.cpp']
+test_support = static_library('test_support', 'support/service.cpp', 'support/world.cpp', dependencies: test_deps)
+unit_sources = []
 foreach suite : suites
   unit_sources += 'unit' / suite + '.cpp'
 endforeach
-unit = executable('unit_tests', unit_sources, dependencies: test_deps, link_with: test_main)
+unit = executable('unit_tests', unit_sources, dependencies: test_deps, link_with: [test_main, test_support])
 foreach suite : suites
   foreach route : ['serial', 'strand', 'default']
     test(
@@ -81,6 +82,7 @@ if not sanitized and get_option('asio_internals') and boost.version().version_co
   test('costs', executable('cost_tests', 'real/costs.cpp', dependencies: test_deps, link_with: test_main), suite: 'real')
 endif
 
+subdir('optional')
 subdir('redis')
 subdir('misuse')
 

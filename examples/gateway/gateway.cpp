@@ -29,11 +29,16 @@ asio::awaitable<response> ask(const upstream& service, const request& question, 
 
 } // namespace
 
+response spare_part(const std::string& json)
+{
+    return json_response(degraded, json);
+}
+
 bw::pipeline<response> protect(const asio::any_io_executor& executor, const std::string& name,
                                const bw::circuit_breaker& breaker, const std::string& spare)
 {
     return bw::pipeline_builder{executor, name}
-        .fallback(json_response(degraded, spare))
+        .fallback(spare_part(spare))
         .timeout(400ms)
         .retry({.max_attempts = 2, .backoff = bw::exponential_backoff{.initial = 20ms}})
         .circuit_breaker(breaker)

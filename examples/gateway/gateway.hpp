@@ -22,6 +22,9 @@ struct upstream {
 inline const bw::circuit_breaker_options breaker_options{
     .trip = bw::consecutive_failures{5}, .open_for = std::chrono::seconds(1), .trial_calls = 2};
 
+/// A part of the answer, a JSON value, that is marked as not fresh from its service.
+response spare_part(const std::string& json);
+
 /// The protection for one service. When all else fails it answers with `spare`, a JSON value.
 bw::pipeline<response> protect(const asio::any_io_executor& executor, const std::string& name,
                                const bw::circuit_breaker& breaker, const std::string& spare);

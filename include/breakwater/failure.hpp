@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <typeinfo>
 
 namespace breakwater {
@@ -21,6 +22,9 @@ enum class ending {
     rejection,    ///< A policy refused it, or its time went on waiting. The service is not to blame.
     cancellation, ///< The caller gave up.
 };
+
+/// The enumerator's name.
+std::string_view to_string(ending kind) noexcept;
 
 /// An error of the call's own.
 struct call_error {

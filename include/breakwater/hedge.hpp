@@ -27,7 +27,10 @@ struct hedge_options {
 /// Starts another attempt beside a slow one. The first success wins; the others are cancelled and awaited.
 class hedge : public policy<any_result, repeats::yes> {
 public:
-    explicit hedge(const executor_arg& executor, hedge_options options = {});
+    explicit hedge(const executor_arg& executor, const hedge_options& options = {});
+
+    /// Changes every option. The latencies that it has measured stay. Calls in flight keep the old options.
+    void update(const hedge_options& options) const;
 };
 
 } // namespace breakwater

@@ -35,6 +35,7 @@ using held_policy = std::shared_ptr<const untyped_policy>;
 
 shared_source make_keyed_source(std::function<held_policy(std::string_view)> make,
                                 const keyed_options& options);
+void resize_keyed(stage& keyed, count max_keys);
 held_policy find_keyed(stage& keyed, std::string_view key);
 std::vector<held_policy> all_keyed(stage& keyed);
 
@@ -56,6 +57,9 @@ public:
               options))
     {
     }
+
+    /// Changes `max_keys`. Keys beyond it go when the next new one comes.
+    void resize(count max_keys) const { detail::resize_keyed(only_stage<stage>(), max_keys); }
 
     /// The policy for `key`, if it has one now.
     std::optional<Policy> find(std::string_view key) const

@@ -15,11 +15,10 @@ public:
     /// A pipeline with no policies.
     pipeline() : pipeline(detail::source_of(detail::plan())) {}
 
-    /// A pipeline for any type serves for one.
+    /// A pipeline for any type serves for one, as a copy of it.
     template <std::same_as<any_result> Any>
         requires(!std::same_as<Result, any_result>)
-    pipeline(const pipeline<Any>& other)
-        : pipeline(detail::source_of(*detail::current_plan(*detail::source_of(other))))
+    pipeline(const pipeline<Any>& other) : pipeline(detail::source_of(other))
     {
     }
 

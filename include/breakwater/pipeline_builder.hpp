@@ -98,6 +98,8 @@ public:
     {
         pipeline_builder<T> fixed = fix<T>();
         fixed.parts_.classify([test = std::move(test)](value_view value) -> error_code {
+            if (!value.get_if<T>())
+                return {};
             if constexpr (std::convertible_to<std::invoke_result_t<Test, const T&>, error_code>)
                 return test(*value.get_if<T>());
             else

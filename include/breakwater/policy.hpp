@@ -23,6 +23,18 @@ namespace detail {
 template <class Result, repeats Repeats>
 const shared_source& source_of(const policy<Result, Repeats>& handle) noexcept;
 
+// Spelled out, so that asking whether a policy can be called does not set off the messages for misuse.
+template <class Result, bool Repeats, bool AsOutcome, class Call>
+struct guarded_by : std::type_identity<asio::awaitable<no_such_result>> {};
+
+template <class Result, bool Repeats, bool AsOutcome, class Call>
+    requires(find_mistake<Call, Result, Repeats>() == mistake::none)
+struct guarded_by<Result, Repeats, AsOutcome, Call> {
+    using call = awaitable_of<function_for<Call>>;
+    using type =
+        asio::awaitable<delivered<AsOutcome, typename call::value_type>, typename call::executor_type>;
+};
+
 } // namespace detail
 
 /// What every policy and pipeline is: a cheap handle to shared state, which guards the calls given to it.
@@ -30,6 +42,9 @@ const shared_source& source_of(const policy<Result, Repeats>& handle) noexcept;
 /// Any number of threads may share one. It must not outlive the context that it was made with.
 template <class Result = any_result, repeats Repeats = repeats::yes>
 class policy {
+    template <bool AsOutcome, class Call>
+    using guarded = typename detail::guarded_by<Result, Repeats == repeats::yes, AsOutcome, Call>::type;
+
 public:
     /// A policy of one stage.
     explicit policy(std::shared_ptr<stage> only) : source_(detail::source_of(std::move(only))) {}
@@ -46,27 +61,28 @@ public:
     /// Cancelling the caller cancels the call, or its wait, and ends in `operation_aborted` once the call has
     /// unwound. A good value is delivered even then.
     template <class Call>
-    [[nodiscard]] auto operator()(Call&& call) const
+    [[nodiscard]] guarded<false, Call> operator()(Call&& call) const
     {
         return guard<false>(std::forward<Call>(call), detail::no_options());
     }
 
     /// The same, with every ending as an `outcome`.
     template <class Call>
-    [[nodiscard]] auto operator()(Call&& call, as_outcome_t /*tag*/) const
+    [[nodiscard]] guarded<true, Call> operator()(Call&& call, as_outcome_t /*tag*/) const
     {
         return guard<true>(std::forward<Call>(call), detail::no_options());
     }
 
     /// Either, with options for this call. Throws `std::invalid_argument` at once if one is out of range.
     template <class Call>
-    [[nodiscard]] auto operator()(Call&& call, const call_options& options) const
+    [[nodiscard]] guarded<false, Call> operator()(Call&& call, const call_options& options) const
     {
         return guard<false>(std::forward<Call>(call), detail::kept_options(options));
     }
 
     template <class Call>
-    [[nodiscard]] auto operator()(Call&& call, const call_options& options, as_outcome_t /*tag*/) const
+    [[nodiscard]] guarded<true, Call> operator()(Call&& call, const call_options& options,
+                                                 as_outcome_t /*tag*/) const
     {
         return guard<true>(std::forward<Call>(call), detail::kept_options(options));
     }
@@ -87,7 +103,7 @@ private:
     friend const detail::shared_source& detail::source_of<>(const policy&) noexcept;
 
     template <bool AsOutcome, class Call, class Options>
-    auto guard(Call&& call, Options options) const
+    guarded<AsOutcome, Call> guard(Call&& call, Options options) const
     {
         constexpr auto mistake = detail::find_mistake<Call, Result, Repeats == repeats::yes>();
         if constexpr (mistake != detail::mistake::none) {

@@ -1,5 +1,5 @@
 #include "observe/observer.hpp"
-#include "option_check.hpp"
+#include "options/option_check.hpp"
 #include "runtime/runtime.hpp"
 
 #include <breakwater/call_context.hpp>
@@ -157,11 +157,13 @@ void call_context::require_result_type(const std::type_info& type) const
 }
 
 detail::kept_options::kept_options(const call_options& given)
-    : deadline(given.deadline),
-      repeatable(given.repeatable),
-      cost(option_check("call").in_range("cost", given.cost, 0))
+    : deadline(given.deadline), repeatable(given.repeatable), cost(given.cost.get())
 {
-    option_check("call").in_range("the size of key", given.key.size(), 0, 65'536);
+    option_check check("call");
+    count value = cost;
+    check.visit("cost", value, 0, most_counted);
+    value = given.key.size();
+    check.visit("the size of key", value, 0, 65'536);
     key = given.key;
 }
 

@@ -1,4 +1,4 @@
-#include "option_check.hpp"
+#include "options/option_check.hpp"
 
 #include <breakwater/detail/plan.hpp>
 #include <breakwater/stage.hpp>
@@ -61,11 +61,9 @@ description plan::describe() const
     return whole;
 }
 
-void plan::check() const
+std::string plan::flaw() const
 {
-    if (const std::string flaw = bounds_of(*this).flaw; !flaw.empty())
-        throw std::invalid_argument("breakwater: " + (name.empty() ? "pipeline" : "pipeline '" + name + "'") +
-                                    ": " + flaw);
+    return bounds_of(*this).flaw;
 }
 
 } // namespace detail

@@ -1,4 +1,4 @@
-#include "option_check.hpp"
+#include "options/option_check.hpp"
 
 #include <breakwater/event.hpp>
 
@@ -82,7 +82,8 @@ std::string_view to_string(event_kind kind) noexcept
 std::string to_string(const event& happened)
 {
     const std::string key = happened.key.empty() ? "" : "[" + happened.key + "]";
-    return on_one_line(happened.pipeline + ": " + happened.policy + key + ": " + what_happened(happened));
+    const std::string pipeline = happened.pipeline.empty() ? "" : happened.pipeline + ": ";
+    return on_one_line(pipeline + happened.policy + key + ": " + what_happened(happened));
 }
 
 std::ostream& operator<<(std::ostream& out, const event& happened)

@@ -1,4 +1,3 @@
-#include "backoff_check.hpp"
 #include "bounds.hpp"
 
 #include <breakwater/backoff.hpp>
@@ -8,8 +7,6 @@
 
 namespace breakwater {
 namespace {
-
-using detail::option_check;
 
 // In floating point, which saturates where integers would overflow.
 duration scaled(duration base, long double factor)
@@ -40,34 +37,6 @@ duration full_delay(const custom_backoff& schedule, std::int64_t failed)
     return std::clamp(schedule.delay(failed).get(), duration::zero(), schedule.max.get());
 }
 
-void check_shape(const option_check& check, const constant_backoff& schedule)
-{
-    check.not_negative("backoff.delay", schedule.delay);
-}
-
-void check_span(const option_check& check, time_span initial, time_span max)
-{
-    check.at_least("backoff.max", max, "backoff.initial", check.not_negative("backoff.initial", initial));
-}
-
-void check_shape(const option_check& check, const linear_backoff& schedule)
-{
-    check_span(check, schedule.initial, schedule.max);
-}
-
-void check_shape(const option_check& check, const exponential_backoff& schedule)
-{
-    check_span(check, schedule.initial, schedule.max);
-    check.in_range("backoff.multiplier", schedule.multiplier, 1.0, 1000.0);
-}
-
-void check_shape(const option_check& check, const custom_backoff& schedule)
-{
-    if (!schedule.delay)
-        check.refuse("backoff.delay", "empty", "a function");
-    check.not_negative("backoff.max", schedule.max);
-}
-
 } // namespace
 
 duration delay_after(const backoff& schedule, std::int64_t failed, double random)
@@ -90,16 +59,6 @@ duration detail::longest_total_delay(const backoff& schedule, std::int64_t retri
     for (std::int64_t failed = 1; failed <= summed; ++failed)
         total = plus(total, delay_after(schedule, failed, 1));
     return total;
-}
-
-void detail::check_backoff(const option_check& check, const backoff& schedule)
-{
-    std::visit(
-        [&](const auto& chosen) {
-            check_shape(check, chosen);
-            check.in_range("backoff.jitter", chosen.jitter, 0.0, 1.0);
-        },
-        schedule);
 }
 
 } // namespace breakwater

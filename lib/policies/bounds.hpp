@@ -1,5 +1,6 @@
 #pragma once
 
+#include <breakwater/backoff.hpp>
 #include <breakwater/description.hpp>
 #include <breakwater/options.hpp>
 
@@ -24,6 +25,9 @@ inline duration times(std::int64_t left, duration right) noexcept
 {
     return duration(times(left, right.count()));
 }
+
+/// The most that the first `retries` delays can come to.
+duration longest_total_delay(const backoff& schedule, std::int64_t retries);
 
 /// For a policy that acts only on failures.
 inline void needs_failures(call_bounds& bounds, std::string_view policy)

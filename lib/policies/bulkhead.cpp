@@ -1,7 +1,7 @@
 #include "bounds.hpp"
 #include "limit_finder.hpp"
 #include "live_setting.hpp"
-#include "option_check.hpp"
+#include "options/option_check.hpp"
 #include "permit_pool.hpp"
 
 #include <breakwater/bulkhead.hpp>
@@ -14,28 +14,6 @@ namespace {
 
 using detail::limit_finder;
 using detail::permit_pool;
-
-constexpr detail::option_check bulkhead_check("bulkhead");
-
-struct bulkhead_settings {
-    explicit bulkhead_settings(const bulkhead_options& options)
-        : max_concurrent(bulkhead_check.in_range("max_concurrent", options.max_concurrent, 1)),
-          max_queued(bulkhead_check.in_range("max_queued", options.max_queued, 0)),
-          max_wait(bulkhead_check.not_negative("max_wait", options.max_wait))
-    {
-        if (const auto& given = options.adaptive) {
-            const std::int64_t min = bulkhead_check.in_range("adaptive.min", given->min, 1, max_concurrent);
-            adaptive = {min, bulkhead_check.in_range("adaptive.initial", given->initial, min, max_concurrent),
-                        max_concurrent,
-                        bulkhead_check.in_range("adaptive.tolerance", given->tolerance, 1.25, 100.0)};
-        }
-    }
-
-    std::int64_t max_concurrent;
-    std::int64_t max_queued;
-    duration max_wait;
-    std::optional<limit_finder::rules> adaptive;
-};
 
 struct seat {
     seat(const std::shared_ptr<permit_pool>& from, const detail::walk& in) noexcept
@@ -73,7 +51,7 @@ class bulkhead_stage final : public stateful_stage<seat> {
 public:
     explicit bulkhead_stage(const bulkhead_options& options) : stateful_stage(options.name)
     {
-        update(bulkhead_settings(options));
+        update(options);
     }
 
     step enter(call_context& call) override
@@ -119,19 +97,23 @@ public:
 
     const permit_pool& permits() const noexcept { return *permits_; }
 
-    void update(const bulkhead_settings& next)
+    void update(const bulkhead_options& options)
     {
+        const bulkhead_options next = detail::checked("bulkhead", options);
+        const adaptive_limit given = next.adaptive.value_or(adaptive_limit());
+        const limit_finder::rules rules{given.min.get(), given.initial.get(), next.max_concurrent.get(),
+                                        given.tolerance};
         const std::lock_guard lock(finding_);
         if (!next.adaptive)
             finder_.reset();
         else if (finder_)
-            finder_->update(*next.adaptive);
+            finder_->update(rules);
         else
-            finder_.emplace(*next.adaptive);
+            finder_.emplace(rules);
         is_adaptive_ = finder_.has_value();
-        max_wait_ = next.max_wait;
-        permits_->set_max_queued(next.max_queued);
-        permits_->resize(finder_ ? finder_->limit() : next.max_concurrent);
+        max_wait_ = next.max_wait.get();
+        permits_->set_max_queued(next.max_queued.get());
+        permits_->resize(finder_ ? finder_->limit() : next.max_concurrent.get());
     }
 
 private:
@@ -229,7 +211,7 @@ std::int64_t bulkhead::limit() const noexcept
 
 void bulkhead::update(const bulkhead_options& options) const
 {
-    only_stage<bulkhead_stage>().update(bulkhead_settings(options));
+    only_stage<bulkhead_stage>().update(options);
 }
 
 } // namespace breakwater

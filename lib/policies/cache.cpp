@@ -1,5 +1,5 @@
 #include "lru_table.hpp"
-#include "option_check.hpp"
+#include "options/option_check.hpp"
 #include "runtime/runtime.hpp"
 #include "spin_lock.hpp"
 
@@ -13,8 +13,6 @@
 
 namespace breakwater::detail {
 namespace {
-
-constexpr option_check cache_check("cache");
 
 using erased_value = std::shared_ptr<const void>;
 
@@ -53,10 +51,10 @@ class cache_stage final : public stateful_stage<passenger> {
 public:
     cache_stage(cache_options options, cached_type type)
         : stateful_stage(options.name),
-          max_entries_(cache_check.in_range("max_entries", options.max_entries, 1)),
-          fresh_for_(cache_check.not_negative("fresh_for", options.fresh_for)),
-          stale_for_(cache_check.not_negative("stale_for", options.stale_for)),
-          max_waiting_(cache_check.in_range("max_waiting", options.max_waiting, 0)),
+          max_entries_(options.max_entries.get()),
+          fresh_for_(options.fresh_for.get()),
+          stale_for_(options.stale_for.get()),
+          max_waiting_(options.max_waiting.get()),
           when_(std::move(options.when)),
           type_(type)
     {
@@ -219,7 +217,7 @@ passenger::~passenger()
 
 std::shared_ptr<stage> make_cache_stage(cache_options options, cached_type type)
 {
-    return std::make_shared<cache_stage>(std::move(options), type);
+    return std::make_shared<cache_stage>(checked("cache", std::move(options)), type);
 }
 
 void erase_cached(stage& cache, std::string_view key)

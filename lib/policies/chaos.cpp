@@ -1,26 +1,22 @@
 #include "bounds.hpp"
 #include "live_setting.hpp"
-#include "option_check.hpp"
+#include "options/option_check.hpp"
 
 #include <breakwater/chaos.hpp>
 
 namespace breakwater {
 namespace {
 
-constexpr detail::option_check chaos_check("chaos");
-
 class chaos_stage final : public stage {
 public:
     explicit chaos_stage(const chaos_options& options)
         : stage("chaos", enter_only),
           is_on(options.enabled),
-          fault_rate_(chaos_check.in_range("fault_rate", options.fault_rate, 0.0, 1.0)),
+          fault_rate_(options.fault_rate),
           fault_(options.fault),
-          delay_rate_(chaos_check.in_range("delay_rate", options.delay_rate, 0.0, 1.0)),
-          delay_(chaos_check.not_negative("delay", options.delay))
+          delay_rate_(options.delay_rate),
+          delay_(options.delay.get())
     {
-        if (!fault_)
-            chaos_check.refuse("fault", "no error", "an error");
     }
 
     step enter(call_context& call) override
@@ -61,7 +57,7 @@ private:
 } // namespace
 
 chaos::chaos(const executor_arg& /*executor*/, const chaos_options& options)
-    : policy(std::make_shared<chaos_stage>(options))
+    : policy(std::make_shared<chaos_stage>(detail::checked("chaos", options)))
 {
 }
 

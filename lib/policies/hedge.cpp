@@ -2,7 +2,8 @@
 #include "budget_account.hpp"
 #include "call/branch_group.hpp"
 #include "latency_quantile.hpp"
-#include "option_check.hpp"
+#include "live_setting.hpp"
+#include "options/option_check.hpp"
 #include "runtime/runtime.hpp"
 
 #include <breakwater/hedge.hpp>
@@ -14,8 +15,6 @@ namespace breakwater {
 namespace {
 
 using detail::walk;
-
-constexpr detail::option_check hedge_check("hedge");
 
 /// The attempts of one call, and the best ending among them so far.
 class race {
@@ -77,45 +76,27 @@ private:
     bool is_over_ = false;
 };
 
-class hedge_stage final : public stage {
+/// One version of a hedge's options, and what it does with them.
+class hedging {
 public:
-    explicit hedge_stage(hedge_options options)
-        : stage("hedge"),
-          after_(hedge_check.not_negative("after", options.after)),
-          max_attempts_(hedge_check.in_range("max_attempts", options.max_attempts, 1, 100)),
-          when_(std::move(options.when)),
+    hedging(const hedge_options& options, const hedging* earlier)
+        : after_(options.after.get()),
+          max_attempts_(options.max_attempts.get()),
+          when_(options.when),
           budget_(options.budget)
     {
-        if (options.quantile)
-            measured_ = std::make_unique<detail::latency_quantile>(
-                hedge_check.in_range("quantile", *options.quantile, 0.5, 0.999), after_);
+        if (!options.quantile)
+            return;
+        measured_ =
+            earlier && earlier->measured_ ? earlier->measured_ : std::make_shared<detail::latency_quantile>();
+        measured_->seek(*options.quantile);
     }
 
-    step enter(call_context& call) override
-    {
-        return call.is_repeatable() && max_attempts_ > 1 ? walk::of(call).fork(run(walk::of(call)))
-                                                         : step::inward;
-    }
+    std::int64_t max_attempts() const noexcept { return max_attempts_; }
+    duration delay() const noexcept { return measured_ ? measured_->get().value_or(after_) : after_; }
+    duration longest_delay() const noexcept { return measured_ ? forever : after_; }
 
-    void describe(stage_info& info) const override
-    {
-        info.kind = "hedge";
-        info.settings = std::to_string(max_attempts_) + " attempts, after " + detail::to_text(delay());
-    }
-
-    void bound(call_bounds& bounds) const override
-    {
-        // A failure starts the next attempt at once, so no start is further from the last than an attempt is
-        // long.
-        const duration gap = measured_ ? bounds.longest : std::min(after_, bounds.longest);
-        bounds.longest = detail::plus(detail::times(max_attempts_ - 1, gap), bounds.longest);
-        bounds.calls = detail::times(max_attempts_, bounds.calls);
-    }
-
-private:
-    duration delay() const noexcept { return measured_ ? measured_->get() : after_; }
-
-    asio::awaitable<void> run(walk& call)
+    asio::awaitable<void> run(walk& call, std::shared_ptr<const hedging> /*self*/) const
     {
         co_await asio::this_coro::throw_if_cancelled(false);
         const detail::context_clock& clock = call.runtime().clock();
@@ -144,8 +125,9 @@ private:
         attempts.conclude();
     }
 
+private:
     /// Whether this ending calls for another attempt.
-    bool judge(walk& call, race& attempts, walk& finished, duration took)
+    bool judge(walk& call, race& attempts, walk& finished, duration took) const
     {
         const ending kind = finished.kind();
         if (kind == ending::success || kind == ending::failure)
@@ -175,14 +157,58 @@ private:
     std::int64_t max_attempts_;
     failure_predicate when_;
     detail::budget_user budget_;
-    std::unique_ptr<detail::latency_quantile> measured_;
+    std::shared_ptr<detail::latency_quantile> measured_;
+};
+
+class hedge_stage final : public stage {
+public:
+    explicit hedge_stage(const hedge_options& options) : stage("hedge") { update(options); }
+
+    step enter(call_context& call) override
+    {
+        const auto rules = rules_.get();
+        if (!call.is_repeatable() || rules->max_attempts() == 1)
+            return step::inward;
+        return walk::of(call).fork(rules->run(walk::of(call), rules));
+    }
+
+    void describe(stage_info& info) const override
+    {
+        const auto rules = rules_.get();
+        info.kind = "hedge";
+        info.settings =
+            std::to_string(rules->max_attempts()) + " attempts, after " + detail::to_text(rules->delay());
+    }
+
+    void bound(call_bounds& bounds) const override
+    {
+        const auto rules = rules_.get();
+        // A failure starts the next attempt at once, so no start is further from the last than an attempt is
+        // long.
+        const duration gap = std::min(rules->longest_delay(), bounds.longest);
+        bounds.longest = detail::plus(detail::times(rules->max_attempts() - 1, gap), bounds.longest);
+        bounds.calls = detail::times(rules->max_attempts(), bounds.calls);
+    }
+
+    void update(const hedge_options& options)
+    {
+        rules_.set({detail::checked("hedge", options), rules_.get().get()});
+    }
+
+private:
+    detail::replaceable<hedging> rules_;
 };
 
 } // namespace
 
-hedge::hedge(const executor_arg& /*executor*/, hedge_options options)
-    : policy(std::make_shared<hedge_stage>(std::move(options)))
+hedge::hedge(const executor_arg& /*executor*/, const hedge_options& options)
+    : policy(std::make_shared<hedge_stage>(options))
 {
+}
+
+void hedge::update(const hedge_options& options) const
+{
+    only_stage<hedge_stage>().update(options);
 }
 
 } // namespace breakwater

@@ -1,6 +1,7 @@
 #include "listener_list.hpp"
+#include "live_setting.hpp"
 #include "lru_table.hpp"
-#include "option_check.hpp"
+#include "options/option_check.hpp"
 #include "spin_lock.hpp"
 
 #include <breakwater/keyed.hpp>
@@ -40,9 +41,7 @@ using pinned_entry = std::unique_ptr<keyed_entry, unpin>;
 class keyed_table final : public stateful_stage<pinned_entry> {
 public:
     keyed_table(std::function<held_policy(std::string_view)> make, const keyed_options& options)
-        : stateful_stage(options.name, enter_only),
-          make_(std::move(make)),
-          max_keys_(option_check("keyed").in_range("max_keys", options.max_keys, 1))
+        : stateful_stage(options.name, enter_only), make_(std::move(make)), max_keys_(options.max_keys.get())
     {
     }
 
@@ -64,7 +63,7 @@ public:
     {
         const std::vector<held_policy> policies = all();
         info.kind = "keyed";
-        info.limit = max_keys_;
+        info.limit = max_keys_.get();
         info.in_use = policies.size();
         for (const held_policy& each : policies) {
             stage_info inner;
@@ -86,6 +85,8 @@ public:
     {
         return listeners_.add(listener);
     }
+
+    void resize(std::int64_t max_keys) noexcept { max_keys_ = max_keys; }
 
     held_policy find(std::string_view key)
     {
@@ -111,15 +112,13 @@ private:
 
     pinned_entry pin(std::string_view key)
     {
-        std::unique_ptr<keyed_entry> evicted; // ends outside the lock
+        std::vector<std::unique_ptr<keyed_entry>> evicted; // they end outside the lock
         const std::lock_guard lock(lock_);
         std::unique_ptr<keyed_entry>* found = entries_.use(key);
         if (!found) {
-            if (std::ssize(entries_) >= max_keys_) {
-                evicted = evict();
-                if (!evicted)
+            while (std::ssize(entries_) >= max_keys_)
+                if (!evicted.emplace_back(evict()))
                     return nullptr;
-            }
             found = &entries_.add(key, make_entry(key));
         }
         (*found)->users.fetch_add(1, std::memory_order_relaxed);
@@ -158,7 +157,7 @@ private:
     static constexpr std::size_t max_search = 1024;
 
     std::function<held_policy(std::string_view)> make_;
-    std::int64_t max_keys_;
+    live<std::int64_t> max_keys_;
     mutable spin_lock lock_;
     mutable lru_table<std::unique_ptr<keyed_entry>> entries_;
     listener_list<event> listeners_;
@@ -181,9 +180,14 @@ shared_source make_keyed_source(std::function<held_policy(std::string_view)> mak
                                 const keyed_options& options)
 {
     plan stages;
-    stages.add(std::make_shared<keyed_table>(std::move(make), options));
+    stages.add(std::make_shared<keyed_table>(std::move(make), checked("keyed", options)));
     stages.add(std::make_shared<keyed_proxy>(options.name));
     return source_of(std::move(stages));
+}
+
+void resize_keyed(stage& keyed, count max_keys)
+{
+    static_cast<keyed_table&>(keyed).resize(checked("keyed", keyed_options{max_keys}).max_keys.get());
 }
 
 held_policy find_keyed(stage& keyed, std::string_view key)

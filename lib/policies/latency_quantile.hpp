@@ -8,15 +8,20 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <optional>
 
 namespace breakwater::detail {
 
 /// A quantile of the latest 1,000 latencies, brought up to date after every 100.
 class latency_quantile {
 public:
-    latency_quantile(double quantile, duration until_known) : quantile_(quantile), value_(until_known) {}
+    void seek(double quantile) noexcept { quantile_ = quantile; }
 
-    duration get() const noexcept { return value_; }
+    std::optional<duration> get() const noexcept
+    {
+        const duration known = value_;
+        return known == duration::zero() ? std::nullopt : std::optional(known);
+    }
 
     /// Zero until it is known.
     duration median() const noexcept { return median_; }
@@ -42,7 +47,7 @@ public:
 private:
     static constexpr std::size_t step = 100;
 
-    double quantile_;
+    live<double> quantile_;
     live<duration> value_;
     live<duration> median_;
     spin_lock lock_;

@@ -1,5 +1,5 @@
 #include "bounds.hpp"
-#include "option_check.hpp"
+#include "options/option_check.hpp"
 #include "runtime/runtime.hpp"
 #include "spin_lock.hpp"
 #include "token_bucket.hpp"
@@ -15,19 +15,14 @@ namespace {
 
 using detail::token_bucket;
 
-constexpr detail::option_check limiter_check("rate_limiter");
-
 struct limiter_settings {
     explicit limiter_settings(const rate_limiter_options& options)
-        : limit(limiter_check.in_range("limit", options.limit, 1)),
-          per(limiter_check.positive("per", options.per)),
-          burst(limiter_check.in_range("burst", options.burst.value_or(options.limit), 1)),
-          max_wait(limiter_check.not_negative("max_wait", options.max_wait)),
-          max_queued(limiter_check.in_range("max_queued", options.max_queued, 0))
+        : limit(options.limit.get()),
+          per(options.per.get()),
+          burst(options.burst.value_or(options.limit).get()),
+          max_wait(options.max_wait.get()),
+          max_queued(options.max_queued.get())
     {
-        if (detail::times(burst, per / limit) > token_bucket::longest_fill)
-            limiter_check.refuse("per", detail::to_text(per),
-                                 "short enough for burst tokens to come within 50 years");
     }
 
     token_bucket full_bucket() const noexcept { return {limit, per, burst}; }
@@ -196,13 +191,13 @@ token_waiter::~token_waiter()
 } // namespace
 
 rate_limiter::rate_limiter(const executor_arg& executor, const rate_limiter_options& options)
-    : policy(std::make_shared<limiter_stage>(executor.get(), options))
+    : policy(std::make_shared<limiter_stage>(executor.get(), detail::checked("rate_limiter", options)))
 {
 }
 
 void rate_limiter::update(const rate_limiter_options& options) const
 {
-    only_stage<limiter_stage>().update(limiter_settings(options));
+    only_stage<limiter_stage>().update(limiter_settings(detail::checked("rate_limiter", options)));
 }
 
 } // namespace breakwater

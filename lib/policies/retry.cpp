@@ -1,7 +1,6 @@
-#include "backoff_check.hpp"
 #include "bounds.hpp"
 #include "budget_account.hpp"
-#include "option_check.hpp"
+#include "options/option_check.hpp"
 
 #include <breakwater/retry.hpp>
 
@@ -10,20 +9,17 @@
 namespace breakwater {
 namespace {
 
-constexpr detail::option_check retry_check("retry");
-
 /// Keeps the number of a call's failed attempts, from the first on.
 class retry_stage final : public stateful_stage<std::int64_t> {
 public:
     explicit retry_stage(retry_options options)
         : stateful_stage("retry", {.enter = false}),
-          max_attempts_(retry_check.in_range("max_attempts", options.max_attempts, 1, unlimited.get())),
-          max_retry_after_(retry_check.not_negative("max_retry_after", options.max_retry_after)),
+          max_attempts_(options.max_attempts.get()),
+          max_retry_after_(options.max_retry_after.get()),
           budget_(options.budget),
           backoff_(std::move(options.backoff)),
           when_(std::move(options.when))
     {
-        detail::check_backoff(retry_check, backoff_);
     }
 
     step leave(call_context& call) override
@@ -83,7 +79,7 @@ private:
 } // namespace
 
 retry::retry(const executor_arg& /*executor*/, retry_options options)
-    : policy(std::make_shared<retry_stage>(std::move(options)))
+    : policy(std::make_shared<retry_stage>(detail::checked("retry", std::move(options))))
 {
 }
 

@@ -1,5 +1,5 @@
 #include "budget_account.hpp"
-#include "option_check.hpp"
+#include "options/option_check.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,12 +7,6 @@
 
 namespace breakwater {
 namespace detail {
-namespace {
-
-constexpr option_check budget_check("retry_budget");
-
-} // namespace
-
 budget_account::budget_account(const retry_budget_options& options)
 {
     update(options);
@@ -21,17 +15,11 @@ budget_account::budget_account(const retry_budget_options& options)
 
 void budget_account::update(const retry_budget_options& options)
 {
-    const double ratio = budget_check.in_range("ratio", options.ratio, 0.0, 1000.0);
-    const double per_second = budget_check.in_range("per_second", options.per_second, 0.0, 1e9);
-    const std::int64_t capacity = budget_check.in_range("capacity", options.capacity, 1);
-    if (budget_check.in_range("allowance", options.allowance, 0) > capacity)
-        budget_check.refuse("allowance", std::to_string(options.allowance.get()),
-                            "at most capacity, which is " + std::to_string(capacity));
-
+    checked("retry_budget", options);
     const std::lock_guard lock(spending_);
-    earned_per_call_ = std::llround(ratio * one_attempt);
-    earned_per_second_ = per_second * one_attempt;
-    capacity_ = capacity * one_attempt;
+    earned_per_call_ = std::llround(options.ratio * one_attempt);
+    earned_per_second_ = options.per_second * one_attempt;
+    capacity_ = options.capacity.get() * one_attempt;
     deposit(0);
 }
 

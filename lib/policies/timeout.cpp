@@ -1,5 +1,5 @@
 #include "abandonment.hpp"
-#include "option_check.hpp"
+#include "options/option_check.hpp"
 
 #include <breakwater/time_limit.hpp>
 #include <breakwater/timeout.hpp>
@@ -10,23 +10,12 @@
 namespace breakwater {
 namespace {
 
-constexpr detail::option_check timeout_check("timeout");
-
-asio::cancellation_type checked(asio::cancellation_type type)
-{
-    using enum asio::cancellation_type;
-    if (type != terminal && type != partial && type != total)
-        timeout_check.refuse("cancellation", std::to_string(static_cast<unsigned>(type)),
-                             "terminal, partial or total");
-    return type;
-}
-
 class timeout_stage final : public stateful_stage<time_limit> {
 public:
     timeout_stage(time_span limit, const timeout_options& options)
         : stateful_stage(options.name, enter_only),
-          limit_(timeout_check.positive("limit", limit)),
-          terms_{name(), checked(options.cancellation), timeout_check.positive("grace", options.grace)},
+          limit_(limit.get()),
+          terms_{name(), options.cancellation, options.grace.get()},
           abandons_(options.abandon)
     {
     }
@@ -74,7 +63,8 @@ private:
 } // namespace
 
 timeout::timeout(const executor_arg& /*executor*/, time_span limit, const timeout_options& options)
-    : policy(std::make_shared<timeout_stage>(limit, options))
+    : policy(std::make_shared<timeout_stage>(
+          limit, detail::checked("timeout", detail::timeout_settings{limit, options}).options))
 {
 }
 

@@ -11,10 +11,7 @@ namespace breakwater::detail {
 /// it. Times are whole ticks and a remainder in `1 / limit` of a tick, so that no rate is rounded.
 class token_bucket {
 public:
-    /// The longest that the bucket may take to fill.
-    static constexpr duration longest_fill = std::chrono::years(50);
-
-    /// `limit` and `burst` are at most 10^9.
+    /// `limit` and `burst` are at most 10^9, and it fills within 50 years.
     token_bucket(std::int64_t limit, duration per, std::int64_t burst) noexcept
         : limit_(limit),
           burst_(burst),
@@ -89,7 +86,7 @@ private:
     std::int64_t burst_;
     span interval_;
     span slack_;
-    span full_at_{-longest_fill, 0};
+    span full_at_{-std::chrono::years(50), 0};
 };
 
 } // namespace breakwater::detail

@@ -186,7 +186,7 @@ TEST_CASE_FIXTURE(world, "bad options are refused with the option, the value and
         {"max_concurrent is 0", seats({.max_concurrent = 0})},
         {"max_concurrent is 9223372036854775807", seats({.max_concurrent = std::size_t(-1)})},
         {"max_wait is -1s", seats({.max_wait = -1s})},
-        {"trip.failures is 0", breaker({.trip = bw::consecutive_failures{0}})},
+        {"trip.consecutive_failures is 0", breaker({.trip = bw::consecutive_failures{0}})},
         {"open_for is 0s", breaker({.open_for = 0s})},
         {"trial_calls is 0", breaker({.trial_calls = 0})},
         {"trial_lease is 0s", breaker({.trial_lease = 0s})},

@@ -125,8 +125,8 @@ TEST_CASE_FIXTURE(rule_world, "any of the joined rules trips it")
 TEST_CASE_FIXTURE(rule_world, "contradictory rules are refused, with both settings named")
 {
     CHECK(refusal_of([&] { use(bw::failure_rate{.window = bw::last_calls{5}, .minimum_calls = 10}); }) ==
-          "breakwater: circuit_breaker: failure_rate.minimum_calls is 10, but must be at most "
-          "failure_rate.window, which is 5");
+          "breakwater: circuit_breaker: trip.failure_rate.minimum_calls is 10, but must be at most window, "
+          "which is 5");
     CHECK(refusal_of([&] {
               use(bw::failure_rate{.threshold = 50});
           }).ends_with("is 50, but must be from 0.001 to 1"));

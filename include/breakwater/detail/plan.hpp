@@ -47,8 +47,8 @@ struct plan : std::enable_shared_from_this<plan> {
     void append(const plan& inner);
     description describe() const;
 
-    /// Throws `std::invalid_argument` if a policy can never act.
-    void check() const;
+    /// Why one of the policies can never act; empty if they all can.
+    std::string flaw() const;
 };
 
 using shared_plan = std::shared_ptr<const plan>;

@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# Runs every benchmark in one go. Each part adds lines of a name, a tab and a figure to one file.
+
+has_tower() {
+    command -v cargo >/dev/null && compgen -G '/usr/share/cargo/registry/tower-0.4*' >/dev/null
+}
+
+in_tower() {
+    (cd bench/tower && CARGO_TARGET_DIR=../../build/tower cargo "$@")
+}
+
+# The least of three, in milliseconds.
+compile_time() {
+    local began
+    for _ in 1 2 3; do
+        began=$(date +%s%N)
+        "${CXX:-c++}" -std=c++20 -O2 -Iinclude -c "bench/compile/$1.cpp" -o /dev/null
+        echo $((($(date +%s%N) - began) / 1000000))
+    done | sort -n | head -n 1
+}
+
+measure() {
+    export FIGURES=build/bench/figures.tsv
+    local has_newest=false
+    build bench
+    if command -v micromamba >/dev/null; then
+        build bench-newest bench/newest_boost
+        has_newest=true
+    else
+        echo 'dev: cancel_after is left out: it needs micromamba, for a newer Boost'
+    fi
+    if has_tower; then
+        in_tower build --release --offline
+    else
+        echo 'dev: tower is left out: it needs cargo, librust-tower-dev and librust-tokio-dev'
+    fi
+
+    : >$FIGURES
+    build/bench/bench/calls --benchmark_filter='-^matrix' --benchmark_repetitions=7 --benchmark_min_time=0.05
+    build/bench/bench/calls --benchmark_filter='^matrix' --benchmark_repetitions=5 --benchmark_min_time=0.02
+    ! has_tower || build/tower/release/tower-peer >>$FIGURES
+    ! $has_newest || build/bench-newest/bench/newest_boost >>$FIGURES
+    for file in asio_alone five_policies; do
+        printf 'compile/%s\t%s\n' $file "$(compile_time $file)" >>$FIGURES
+    done
+    build/bench/bench/report $FIGURES build/bench/overhead.svg | tee build/bench/figures.md
+    build/bench/bench/drills build/bench | tee build/bench/drills.md
+}
+
+publish() {
+    cp build/bench/{overhead,drills}.svg docs/images/
+    for part in figures drills; do
+        sed -i -e "/^<!-- $part -->/,/^<!-- end -->/{//!d}" -e "/^<!-- $part -->/r build/bench/$part.md" docs/performance.md
+    done
+}

@@ -1,0 +1,203 @@
+// Turns a file of names and figures into the tables and the chart of docs/performance.md.
+
+#include "svg.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+#include <map>
+#include <vector>
+
+namespace {
+
+using bench::fixed;
+using cells = std::vector<std::string>;
+
+class report {
+public:
+    explicit report(const std::string& path)
+    {
+        std::ifstream in(path);
+        for (std::string name, value; std::getline(in, name, '\t') && std::getline(in, value);) {
+            figures_[name] = std::stod(value);
+            if (name.starts_with("matrix/") && name.ends_with("/success"))
+                policies_.push_back(name.substr(7, name.size() - 15));
+        }
+    }
+
+    void print() const
+    {
+        targets();
+        peers();
+        matrix();
+        scale();
+    }
+
+    void chart(const std::string& path) const
+    {
+        const std::vector<std::pair<std::string, double>> bars{
+            {"Breakwater, five policies, serial executor", added("five", "suspends")},
+            {"tower, three policies", tower_added("suspends")},
+            {"Breakwater, five policies, default io_context", added("five, default context", "suspends")},
+            {"co_spawn with cancel_after (a timeout alone)",
+             at("newest/cancel_after/suspends") - at("bare/suspends")},
+            {"op || timer (a timeout alone)", added("or timer", "suspends")}};
+        bench::svg picture(720, 180);
+        picture.text(10, 20, "Nanoseconds added to a call that suspends once (shorter is better)");
+        double y = 34;
+        for (const auto& [name, ns] : bars) {
+            if (std::isnan(ns))
+                continue;
+            const double width = 360 * ns / bars.back().second;
+            picture.text(295, y + 14, name, "end");
+            picture.bar(300, y, width, 20, bench::svg::colours[name.starts_with("Breakwater") ? 2 : 0]);
+            picture.text(305 + width, y + 14, fixed(ns));
+            y += 28;
+        }
+        picture.save(path);
+    }
+
+private:
+    double at(const std::string& name) const
+    {
+        return figures_.contains(name) ? figures_.at(name) : std::nan("");
+    }
+    double added(const std::string& name, const std::string& call) const
+    {
+        return at(name + "/" + call) - at("bare/" + call);
+    }
+    double tower_added(const std::string& call) const
+    {
+        return at("tower/three/" + call) - at("tower/bare/" + call);
+    }
+    static std::string show(double value, int decimals = 0)
+    {
+        return std::isnan(value) ? "-" : fixed(value, decimals);
+    }
+
+    static void row(const cells& each)
+    {
+        for (const std::string& cell : each)
+            std::cout << "| " << cell << ' ';
+        std::cout << "|\n";
+    }
+
+    static void table(const std::string& title, const cells& heads)
+    {
+        std::cout << "\n### " << title << "\n\n";
+        row(heads);
+        row(cells(heads.size(), "---"));
+    }
+
+    static void target(const std::string& name, double value, double most, const std::string& unit,
+                       const std::string& more = {})
+    {
+        const char* verdict = value <= most ? "met" : "**missed**";
+        row({name, show(value, 2) + unit + more, fixed(most, 2) + unit, std::isnan(value) ? "-" : verdict});
+    }
+
+    void targets() const
+    {
+        const double bare = at("bare/ready");
+        const auto in_calls = [bare](const std::string& name, double ns, double most) {
+            target(name, ns / bare, most, " B", " (" + show(ns) + " ns)");
+        };
+        table("Against the targets, where B, a bare call, is " + show(bare, 1) + " ns",
+              {"Case", "Measured", "At most", ""});
+        in_calls("closed breaker, added", at("matrix/breaker/success") - bare, 1.7);
+        in_calls("open breaker, `as_outcome`, whole call", at("matrix/breaker/rejected, as_outcome"), 2);
+        in_calls("five policies, call is ready, added", added("five", "ready"), 3.7);
+        in_calls("five policies, call suspends once, added", added("five", "suspends"), 5.4);
+        target("five policies shared by two threads", at("five, two threads"), 1000.0 / 9, " ns a call",
+               " (" + show(1000 / at("five, two threads"), 1) + " M/s)");
+        in_calls("a registry, added to five policies", at("five, observed/ready") - at("five/ready"), 3);
+        in_calls("the same on each of two threads",
+                 2 * (at("five, observed, two threads") - at("five, two threads")), 3);
+        for (const std::string call : {"ready", "suspends"}) {
+            target("default `io_context`, " + call + ", against `op \\|\\| timer`",
+                   at("five, default context/" + call) / at("or timer/" + call), 0.2, "x");
+            target("default `io_context`, " + call + ", against `cancel_after`",
+                   at("newest/five/" + call) / at("newest/cancel_after/" + call), 0.5, "x");
+        }
+        target("memory added to each suspended call",
+               at("scale/1000000/mixed/bytes") - at("scale/1000000/bare/bytes"), 1024, " bytes");
+        target("compile time, against Asio alone", at("compile/five_policies") / at("compile/asio_alone"),
+               1.3, "x");
+        target("throughput lost on keep-alive HTTP", at("http/percent"), 2, "%",
+               " (of " + show(at("http/ns") / 1000, 1) + " us)");
+    }
+
+    void peers() const
+    {
+        table("Whole calls, in ns", {"", "Call is ready", "Call suspends once"});
+        const std::vector<std::pair<std::string, std::string>> rows{
+            {"bare", "bare"},
+            {"five", "five policies"},
+            {"five, cancellable caller", "five, caller has a cancellation slot"},
+            {"five, observed", "five, in a registry"},
+            {"five, from a file", "five, from a settings file"},
+            {"bare on a strand", "bare, on a strand"},
+            {"five on a strand", "five, on a strand"},
+            {"five, default context", "five, default `io_context`"},
+            {"or timer", "`op \\|\\| timer`"},
+            {"newest/five", "five, default `io_context`, Boost 1.91"},
+            {"newest/cancel_after", "`co_spawn` with `cancel_after`, Boost 1.91"},
+            {"tower/bare", "tokio, bare"},
+            {"tower/three", "tower: retry, concurrency limit, timeout"}};
+        for (const auto& [name, label] : rows)
+            row({label, show(at(name + "/ready")), show(at(name + "/suspends"))});
+        std::cout << "\nTwo threads sharing tower's concurrency limit make "
+                  << show(1000 / at("tower/two threads"), 1) << " M calls/s.\n";
+    }
+
+    void matrix() const
+    {
+        const cells columns{"",
+                            "success",
+                            "success, as_outcome",
+                            "512 B result",
+                            "error value",
+                            "throws",
+                            "throws, as_outcome",
+                            "rejected",
+                            "rejected, as_outcome"};
+        table("Every policy: whole calls that are ready, in ns", columns);
+        for (const std::string& policy : policies_) {
+            cells each{policy};
+            const std::string prefix = "matrix/" + policy + "/";
+            for (std::size_t i = 1; i < columns.size(); ++i)
+                each.push_back(show(at(prefix + columns[i])));
+            row(each);
+        }
+    }
+
+    void scale() const
+    {
+        table("Calls suspended at once, under five policies",
+              {"Calls", "Deadlines", "ns a call", "Bytes a call", "Late, p50 (ms)", "Late, p99 (ms)"});
+        for (const std::string size : {"1000", "100000", "1000000"}) {
+            for (const std::string kind :
+                 {"bare", "equal", "mixed", "all expire, spread out", "all expire at once"}) {
+                const std::string name = std::string("scale/").append(size).append("/").append(kind);
+                row({size, kind, show(at(name + "/ns")), show(at(name + "/bytes")),
+                     show(at(name + "/p50") / 1000, 2), show(at(name + "/p99") / 1000, 2)});
+            }
+        }
+    }
+
+    std::map<std::string, double> figures_;
+    cells policies_;
+};
+
+} // namespace
+
+int main(int argc, char** argv)
+{
+    if (argc != 3) {
+        std::cerr << "usage: report FIGURES CHART\n";
+        return 2;
+    }
+    const report whole(argv[1]);
+    whole.print();
+    whole.chart(argv[2]);
+}

@@ -1,0 +1,150 @@
+// The gateway as a service: pipelines from a file, a dashboard, steady traffic and recurring outages.
+
+#include "gateway.hpp"
+#include "mock_service.hpp"
+#include "traffic.hpp"
+
+#include <breakwater/admin_server.hpp>
+#include <breakwater/settings.hpp>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include <charconv>
+#include <csignal>
+#include <iostream>
+#include <span>
+
+#include <unistd.h>
+
+namespace {
+
+using namespace shop;
+using namespace std::chrono_literals;
+
+struct arguments {
+    unsigned short port = 8080;
+    unsigned short admin_port = 9090;
+    std::string settings = DEFAULT_SETTINGS;
+};
+
+std::optional<arguments> parse(std::span<char*> words)
+{
+    arguments given;
+    for (; words.size() >= 2; words = words.subspan(2)) {
+        const std::string_view option = words[0];
+        const std::string_view value = words[1];
+        if (option == "--settings") {
+            given.settings = value;
+            continue;
+        }
+        const auto read = std::from_chars(value.data(), value.data() + value.size(),
+                                          option == "--port" ? given.port : given.admin_port);
+        if ((option != "--port" && option != "--admin-port") || read.ec != std::errc() ||
+            read.ptr != value.data() + value.size())
+            return std::nullopt;
+    }
+    return words.empty() ? std::optional(given) : std::nullopt;
+}
+
+asio::awaitable<void> cause_outages(std::array<mock_service*, 3> services)
+{
+    constexpr std::array faults{fault::hang, fault::error, fault::refuse, fault::hang};
+    asio::steady_timer timer(co_await asio::this_coro::executor);
+    for (std::size_t turn = 0;; ++turn) {
+        for (const fault now : {fault::none, faults[turn % faults.size()]}) {
+            for (mock_service* each : services)
+                each->set(each == services[turn % services.size()] ? now : fault::none);
+            timer.expires_after(now == fault::none ? 6s : 10s);
+            co_await timer.async_wait(asio::use_awaitable);
+        }
+    }
+}
+
+// Nobody reads the clients' tally here, so it is kept from growing.
+asio::awaitable<void> forget_results(traffic& clients)
+{
+    for (asio::steady_timer timer(co_await asio::this_coro::executor);; clients.take()) {
+        timer.expires_after(1s);
+        co_await timer.async_wait(asio::use_awaitable);
+    }
+}
+
+asio::awaitable<void> reload_on_hangup(asio::signal_set& signals, bw::settings settings)
+{
+    for (;;) {
+        const int signal = co_await signals.async_wait(asio::use_awaitable);
+        if (signal != SIGHUP)
+            co_return;
+        // [reload]
+        try {
+            settings.reload();
+            std::cout << "settings reloaded" << '\n';
+        } catch (const bw::settings_error& error) {
+            std::cout << "settings unchanged: " << error.what() << '\n';
+        }
+        // [reload]
+    }
+}
+
+void serve(const arguments& given)
+{
+    asio::io_context context(1);
+    asio::signal_set signals(context, SIGHUP, SIGINT, SIGTERM);
+    const auto ex = context.get_executor();
+    mock_service price(ex, "19.99");
+    mock_service stock(ex, "42");
+    mock_service reviews(ex, R"(["good"])");
+
+    // [operate]
+    const bw::settings settings{ex, given.settings};
+    const bw::registry registry{ex};
+    const auto guard_for = [&](std::string_view name, const response& spare) {
+        return registry.add(settings.pipeline(bw::pipeline_builder{ex, name}.fallback(spare)));
+    };
+    registry.on_event([](const bw::event& event) {
+        if (event.change)
+            std::cout << event << '\n';
+    });
+    const bw::admin_server admin{ex, registry, {.port = given.admin_port}};
+    // [operate]
+
+    const auto connect = [&](mock_service& service, std::string_view name, const std::string& spare) {
+        return upstream{[&service](std::string target) { return get(service.address(), std::move(target)); },
+                        guard_for(name, spare_part(spare))};
+    };
+    const gateway shop{connect(price, "price", "null"), connect(stock, "stock", "null"),
+                       connect(reviews, "reviews", "[]")};
+    const server front(ex, [&](request question) { return shop.answer(std::move(question)); }, given.port);
+    traffic clients(front.address());
+
+    std::cout << std::unitbuf << "gateway:   http://" << front.address() << "/product/1\n"
+              << "dashboard: http://" << admin.endpoint() << "/\n"
+              << "settings:  " << given.settings << " (reload with: kill -HUP " << ::getpid() << ")\n";
+    asio::co_spawn(ex, clients.run(), asio::detached);
+    asio::co_spawn(ex, forget_results(clients), asio::detached);
+    asio::co_spawn(ex, cause_outages({&stock, &price, &reviews}), asio::detached);
+    asio::co_spawn(ex, reload_on_hangup(signals, settings),
+                   [&](const std::exception_ptr&) { context.stop(); });
+    context.run();
+    std::cout << "stopped\n";
+}
+
+} // namespace
+
+int main(int argc, char** argv)
+{
+    const auto given = parse(std::span(argv, static_cast<std::size_t>(argc)).subspan(1));
+    if (!given) {
+        std::cerr << "usage: gateway_serve [--port 0-65535] [--admin-port 0-65535] [--settings FILE]\n";
+        return 2;
+    }
+    try {
+        serve(*given);
+    } catch (const std::exception& error) {
+        std::cerr << "gateway: " << error.what() << '\n';
+        return 1;
+    }
+}

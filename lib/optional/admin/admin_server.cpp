@@ -1,0 +1,209 @@
+#include "dashboard_page.hpp"
+#include "options/option_check.hpp"
+
+#include <breakwater/admin_server.hpp>
+#include <breakwater/metrics.hpp>
+#include <breakwater/timeout.hpp>
+
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/string.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
+
+#include <list>
+
+namespace breakwater {
+namespace detail {
+namespace {
+
+namespace web = boost::beast::http;
+using asio::ip::tcp;
+using admin_request = web::request<web::empty_body>;
+using admin_response = web::response<web::string_body>;
+
+constexpr std::uint32_t largest_request = 8192;
+
+admin_response respond(web::status status, std::string body, const char* type = "text/plain; charset=utf-8")
+{
+    admin_response reply(status, 11, std::move(body));
+    reply.set(web::field::content_type, type);
+    reply.set(web::field::cache_control, "no-store");
+    reply.set("X-Content-Type-Options", "nosniff");
+    reply.set("Content-Security-Policy", "default-src 'none'; script-src 'unsafe-inline'; style-src "
+                                         "'unsafe-inline'; connect-src 'self'; img-src data:");
+    reply.prepare_payload();
+    return reply;
+}
+
+// A web page can point a name of its own at loopback, and would then be allowed to read the answers.
+bool is_local_name(std::string_view host)
+{
+    host = host.starts_with('[') ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':'));
+    error_code not_an_address;
+    asio::ip::make_address(std::string(host), not_an_address);
+    return host.empty() || boost::beast::iequals(host, "localhost") || !not_an_address;
+}
+
+const admin_options& checked_admin(const admin_options& options)
+{
+    admin_options copy = options;
+    option_check check("admin_server");
+    check.visit("max_connections", copy.max_connections, 1, 10'000);
+    check.visit("request_timeout", copy.request_timeout, sign::positive);
+    return options;
+}
+
+} // namespace
+
+/// Everything here runs on one strand.
+class admin_core : public std::enable_shared_from_this<admin_core> {
+public:
+    admin_core(const asio::any_io_executor& executor, registry observed, const admin_options& options)
+        : strand_(asio::make_strand(executor)),
+          observed_(std::move(observed)),
+          options_(checked_admin(options)),
+          limit_(executor, options.request_timeout),
+          acceptor_(strand_, tcp::endpoint(options.address, options.port))
+    {
+    }
+
+    tcp::endpoint start()
+    {
+        tcp::endpoint bound = acceptor_.local_endpoint();
+        asio::co_spawn(strand_, accept(shared_from_this()), asio::detached);
+        return bound;
+    }
+
+    void close()
+    {
+        asio::post(strand_, [self = shared_from_this()] {
+            self->acceptor_.close();
+            while (!self->peers_.empty())
+                self->drop_oldest();
+        });
+    }
+
+private:
+    using peer = std::shared_ptr<tcp::socket>;
+
+    asio::awaitable<void> accept(std::shared_ptr<admin_core> self)
+    {
+        asio::steady_timer pause(strand_);
+        while (acceptor_.is_open()) {
+            auto accepted = co_await acceptor_.async_accept(asio::as_tuple(asio::use_awaitable));
+            if (!acceptor_.is_open())
+                break;
+            if (std::get<0>(accepted)) {
+                // Out of descriptors, most likely, which is when an operator needs this most.
+                pause.expires_after(std::chrono::milliseconds(50));
+                co_await pause.async_wait(asio::use_awaitable);
+                continue;
+            }
+            if (std::ssize(peers_) >= options_.max_connections.get())
+                drop_oldest();
+            peers_.push_back(std::make_shared<tcp::socket>(std::move(std::get<1>(accepted))));
+            asio::co_spawn(strand_, converse(peers_.back()),
+                           [self, socket = peers_.back()](const std::exception_ptr& /*hung_up*/) {
+                               self->peers_.remove(socket);
+                           });
+        }
+    }
+
+    void drop_oldest()
+    {
+        error_code ignored;
+        peers_.front()->close(ignored); // NOLINT(bugprone-unused-return-value): it is also in `ignored`
+        peers_.pop_front();
+    }
+
+    asio::awaitable<void> converse(peer socket)
+    {
+        boost::beast::flat_buffer buffer(2 * std::size_t{largest_request});
+        for (bool keep_alive = true; keep_alive;)
+            keep_alive = co_await limit_(exchange(*socket, buffer));
+    }
+
+    asio::awaitable<bool> exchange(tcp::socket& socket, boost::beast::flat_buffer& buffer) const
+    {
+        web::request_parser<web::empty_body> parser;
+        parser.header_limit(largest_request);
+        const auto read =
+            co_await web::async_read_header(socket, buffer, parser, asio::as_tuple(asio::use_awaitable));
+        const error_code error = std::get<0>(read);
+        const bool is_too_large = error == web::error::header_limit || error == web::error::buffer_overflow;
+        if (error && (error == web::error::end_of_stream ||
+                      error.category() != make_error_code(web::error::bad_method).category()))
+            co_return false;
+
+        admin_response reply;
+        if (error)
+            reply = respond(is_too_large ? web::status::request_header_fields_too_large
+                                         : web::status::bad_request,
+                            error.message() + "\n");
+        else
+            reply = answer(parser.get());
+        // A body is never read, so nothing can follow one.
+        const bool keep_alive = !error && parser.is_done() && parser.get().keep_alive();
+        reply.keep_alive(keep_alive);
+        if (!error && parser.get().method() == web::verb::head)
+            reply.body().clear();
+        co_await web::async_write(socket, reply, asio::use_awaitable);
+        co_return keep_alive;
+    }
+
+    admin_response answer(const admin_request& request) const
+    {
+        if (options_.address.is_loopback() && !is_local_name(request[web::field::host]))
+            return respond(web::status::forbidden,
+                           "this server answers only to localhost or an IP address\n");
+        if (request.method() != web::verb::get && request.method() != web::verb::head) {
+            admin_response reply = respond(web::status::method_not_allowed, "this server is read-only\n");
+            reply.set(web::field::allow, "GET, HEAD");
+            return reply;
+        }
+        const std::string_view path = request.target().substr(0, request.target().find('?'));
+        if (path == "/")
+            return respond(web::status::ok, dashboard_page, "text/html; charset=utf-8");
+        if (path == "/metrics")
+            return respond(web::status::ok, metrics_text(observed_),
+                           "text/plain; version=0.0.4; charset=utf-8");
+        if (path == "/snapshot.json")
+            return respond(web::status::ok, snapshot_json(observed_), "application/json");
+        return respond(web::status::not_found, "try /, /metrics or /snapshot.json\n");
+    }
+
+    asio::any_io_executor strand_;
+    registry observed_;
+    admin_options options_;
+    timeout limit_;
+    tcp::acceptor acceptor_;
+    std::list<peer> peers_; // oldest first
+};
+
+} // namespace detail
+
+admin_server::admin_server(const executor_arg& executor, const registry& observed,
+                           const admin_options& options)
+    : core_(std::make_shared<detail::admin_core>(executor.get(), observed, options)),
+      endpoint_(core_->start())
+{
+}
+
+admin_server::~admin_server()
+{
+    close();
+}
+
+void admin_server::close() const
+{
+    core_->close();
+}
+
+} // namespace breakwater

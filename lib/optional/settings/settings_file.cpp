@@ -1,0 +1,226 @@
+#include "settings_file.hpp"
+
+#include "options/option_check.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+
+namespace breakwater::detail {
+namespace {
+
+constexpr std::size_t largest_file = std::size_t{1} << 20U;
+const std::initializer_list<std::string_view> policy_types{
+    "timeout", "retry", "circuit_breaker", "bulkhead", "rate_limiter", "hedge", "chaos"};
+const named_predicates no_predicates;
+const by_name<retry_budget> no_budgets;
+
+any_options default_options(std::size_t type)
+{
+    return std::array<any_options, 7>{timeout_settings(), retry_options(),        circuit_breaker_options(),
+                                      bulkhead_options(), rate_limiter_options(), hedge_options(),
+                                      chaos_options()}
+        .at(type);
+}
+
+std::string read_text(const std::filesystem::path& path)
+{
+    std::ifstream in(path, std::ios::binary);
+    std::string text(largest_file + 1, '\0');
+    in.read(text.data(), std::ssize(text));
+    if (!in.is_open() || in.bad())
+        throw settings_error(path.string() + ": cannot be read: " + std::generic_category().message(errno));
+    text.resize(static_cast<std::size_t>(in.gcount()));
+    if (text.size() > largest_file)
+        throw settings_error(path.string() + ": is larger than 1 MiB, the most that a settings file may be");
+    return text;
+}
+
+// The parser recurses for each part of a dotted key, without a limit of its own.
+void refuse_deep_keys(const std::string& text, const std::filesystem::path& path)
+{
+    constexpr int most_parts = 100;
+    int line = 1;
+    int parts = 0;
+    for (std::size_t i = 1; i < text.size(); ++i) {
+        line += text[i - 1] == '\n' ? 1 : 0;
+        parts = text[i] == '\n' ? 0 : parts + (text[i] == '.' && text[i - 1] != '.' ? 1 : 0);
+        if (parts > most_parts)
+            throw settings_error(path.string() + ":" + std::to_string(line) +
+                                 ": has more than 100 dotted parts, the most that a line may");
+    }
+}
+
+/// Checks ranges, and blames the first of `tables` that has the option.
+template <class Options>
+void check_ranges(const Options& options, const std::string& path,
+                  std::initializer_list<const toml::node*> tables)
+{
+    try {
+        checked(path, options);
+    } catch (const bad_option& bad) {
+        for (const toml::node* table : tables)
+            if (const toml::node* value = table ? table->at_path(bad.option).node() : nullptr)
+                complain(*value, path + "." + bad.option, bad.problem);
+        complain(**tables.begin(), path + "." + bad.option, "is not given, and so " + bad.problem);
+    }
+}
+
+void read_options(option_reader& reader, any_options& options)
+{
+    std::visit([&](auto& chosen) { list_options(reader, chosen); }, options);
+}
+
+/// The option that gives a stateful policy its name, if it has one.
+std::string_view* name_in(any_options& options)
+{
+    return std::visit(
+        [](auto& chosen) -> std::string_view* {
+            if constexpr (requires { chosen.name; })
+                return &chosen.name;
+            else if constexpr (requires { chosen.options.name; })
+                return &chosen.options.name;
+            else
+                return nullptr;
+        },
+        options);
+}
+
+} // namespace
+
+settings_file::settings_file(const std::filesystem::path& path)
+{
+    const std::string text = read_text(path);
+    refuse_deep_keys(text, path);
+    try {
+        root_ = toml::parse(text, path.string());
+    } catch (const toml::parse_error& error) {
+        throw settings_error(path.string() + ":" + std::to_string(error.source().begin.line) +
+                             ": is not valid TOML in UTF-8: " + std::string(error.description()));
+    }
+    option_reader top(root_, "", {no_predicates, no_budgets});
+    count version = 1;
+    top.visit("version", version, 1, 1);
+    if (version.get() != 1)
+        complain(*top.find("version"), "version",
+                 "is " + std::to_string(version.get()) + ", but this release reads only 1");
+    for (const char* name : {"defaults", "budgets", "policies", "pipelines"})
+        if (const toml::node* table = top.find(name))
+            static_cast<void>(option_reader(*table, name, {no_predicates, no_budgets}));
+    top.finish();
+}
+
+const toml::table& settings_file::section(std::string_view name) const
+{
+    static const toml::table absent;
+    return root_.contains(name) ? *root_.get_as<toml::table>(name) : absent;
+}
+
+by_name<retry_budget_options> settings_file::budgets() const
+{
+    by_name<retry_budget_options> all;
+    for (const auto& [key, table] : section("budgets")) {
+        const std::string path = "budgets." + std::string(key.str());
+        if (key == "unlimited")
+            complain(table, path, "has a name that is taken; choose another");
+        option_reader reader(table, path, {no_predicates, no_budgets});
+        retry_budget_options& options = all[std::string(key.str())];
+        list_options(reader, options);
+        reader.finish();
+        check_ranges(options, path, {&table});
+    }
+    return all;
+}
+
+by_name<policy_entry> settings_file::shared_policies(named_things known) const
+{
+    // Defaults that nothing uses yet are checked too, so that a mistake does not wait for an incident.
+    option_reader defaults(section("defaults"), "defaults", known);
+    for (std::size_t type = 0; type < policy_types.size(); ++type) {
+        const std::string_view name = std::data(policy_types)[type];
+        any_options options = type == 0 ? timeout_settings{forever, {}} : default_options(type);
+        defaults.group(name, [&] { read_options(defaults, options); });
+        if (const toml::node* table = defaults.find(name))
+            std::visit(
+                [&](const auto& chosen) { check_ranges(chosen, "defaults." + std::string(name), {table}); },
+                options);
+    }
+    defaults.finish();
+
+    by_name<policy_entry> all;
+    for (const auto& [key, table] : section("policies"))
+        all.emplace(key.str(), read_policy(table, "policies." + std::string(key.str()), known, key.str()));
+    return all;
+}
+
+by_name<pipeline_entry> settings_file::pipelines(named_things known) const
+{
+    by_name<pipeline_entry> all;
+    for (const auto& [key, list] : section("pipelines"))
+        all.emplace(key.str(), read_pipeline(list, "pipelines." + std::string(key.str()), known));
+    return all;
+}
+
+pipeline_entry settings_file::read_pipeline(const toml::node& list, const std::string& path,
+                                            named_things known) const
+{
+    constexpr std::size_t most_stages = 100;
+    if (!list.is_array() || list.as_array()->size() > most_stages)
+        complain(list, path, "must be a list of up to 100 stages, each under [[" + path + "]]");
+    pipeline_entry pipeline{&list, {}};
+    by_name<int> seen;
+    for (const toml::node& entry : *list.as_array()) {
+        const std::string at = path + "[" + std::to_string(pipeline.stages.size()) + "]";
+        option_reader reader(entry, at, known);
+        if (const toml::node* use = reader.find("use")) {
+            std::string_view shared;
+            reader.visit("use", shared);
+            reader.finish();
+            if (!section("policies").contains(shared))
+                complain(*use, at + ".use",
+                         "must be one of [policies]: " + any_of(keys_of(section("policies"))));
+            pipeline.stages.emplace_back(std::string(shared));
+        } else {
+            policy_entry own = read_policy(entry, at, known, {});
+            own.identity += "#" + std::to_string(seen[own.identity]++);
+            pipeline.stages.emplace_back(std::move(own));
+        }
+    }
+    return pipeline;
+}
+
+policy_entry settings_file::read_policy(const toml::node& entry, const std::string& path, named_things known,
+                                        std::string_view default_name) const
+{
+    option_reader reader(entry, path, known);
+    const std::size_t type = reader.choose("type", policy_types, policy_types.size());
+    if (type == policy_types.size())
+        complain(entry, path, "needs a type: " + any_of(policy_types));
+    const std::string type_name(std::data(policy_types)[type]);
+
+    policy_entry policy{default_options(type), {}, type_name};
+    const toml::node* defaults = section("defaults").get(type_name);
+    if (defaults) {
+        option_reader default_reader(*defaults, "defaults." + type_name, known);
+        read_options(default_reader, policy.options);
+    }
+    std::string_view* const name = name_in(policy.options);
+    if (name && !default_name.empty())
+        *name = default_name;
+    read_options(reader, policy.options);
+
+    const bool is_keyable =
+        type_name == "circuit_breaker" || type_name == "bulkhead" || type_name == "rate_limiter";
+    if (is_keyable && reader.is_set("per_key", false)) {
+        policy.per_key = {.name = *name};
+        reader.group("per_key", [&] { list_options(reader, *policy.per_key); });
+        check_ranges(*policy.per_key, path + ".per_key", {reader.find("per_key")});
+    }
+    reader.finish();
+    std::visit([&](const auto& chosen) { check_ranges(chosen, path, {&entry, defaults}); }, policy.options);
+    policy.identity += (policy.per_key ? " per key " : " ") + std::string(name ? *name : "");
+    return policy;
+}
+
+} // namespace breakwater::detail

@@ -1,0 +1,15 @@
+rule_files:
+  - ../../examples/alerts.yml
+tests:
+  - interval: 1m
+    input_series:
+      - series: breakwater_circuit_state{pipeline="stock",policy="db",state="closed"}
+        values: 1 0 0 0 0
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: BreakwaterCircuitNotClosed
+      - eval_time: 4m
+        alertname: BreakwaterCircuitNotClosed
+        exp_alerts:
+          - exp_labels: { pipeline: stock, policy: db, state: closed, severity: page }
+            exp_annotations: { summary: "stock: db has not closed for 2 minutes" }

@@ -1,0 +1,22 @@
+optional_sources = []
+optional_suites = []
+foreach name, dep : optional_deps
+  optional_sources += name + '.cpp'
+  optional_suites += name
+endforeach
+if optional_suites.length() == 0
+  subdir_done()
+endif
+
+used = test_deps
+foreach name : optional_suites
+  used += optional_deps[name]
+endforeach
+optional_tests = executable('optional_tests', optional_sources, dependencies: used, include_directories: '..', link_with: [test_main, test_support])
+foreach suite : optional_suites
+  test(suite, optional_tests, args: ['--test-suite=' + suite], suite: 'optional', timeout: 120)
+endforeach
+
+if 'admin' in optional_deps
+  executable('many_pipelines', 'many_pipelines.cpp', dependencies: optional_deps['admin'], build_by_default: false)
+endif

@@ -1,0 +1,59 @@
+#include "support/service.hpp"
+
+#include <breakwater/metrics.hpp>
+
+#include <prometheus/metric_family.h>
+
+TEST_SUITE_BEGIN("metrics");
+
+TEST_CASE_FIXTURE(world, "the metrics say what has happened")
+{
+    const bw::registry registry{ex};
+    const auto guarded = registry.add(bw::pipeline_builder{ex, "a \"b\"\n\\"}
+                                          .retry(plain_retry(3, 1s))
+                                          .circuit_breaker(small_breaker())
+                                          .bulkhead({.max_concurrent = 4})
+                                          .build());
+    start(guarded(hangs));
+    finish(guarded([] { return fails(); }));
+    const std::string text = bw::metrics_text(registry);
+    for (const auto& each :
+         {std::pair("calls_total", R"(,ending="rejection"} 1)"),
+          std::pair("calls_total", R"(,ending="success"} 0)"), std::pair("retries_total", "} 2"),
+          std::pair("call_duration_seconds_sum", "} 2"),
+          std::pair("call_duration_seconds_bucket", R"(,le="1"} 0)"),
+          std::pair("call_duration_seconds_bucket", R"(,le="2.5"} 1)"),
+          std::pair("rejections_total", R"(,policy="circuit_breaker"} 1)"),
+          std::pair("rejections_total", R"(,policy="bulkhead"} 0)"),
+          std::pair("circuit_state", R"(,policy="circuit_breaker",position="1",state="open"} 1)"),
+          std::pair("circuit_transitions_total", R"(,policy="circuit_breaker",state="open"} 1)"),
+          std::pair("permits_in_use", R"(,policy="bulkhead",position="2"} 1)"),
+          std::pair("calls_queued", R"(,policy="bulkhead",position="2"} 0)")}) {
+        const std::string line =
+            std::string("\nbreakwater_") + each.first + R"({pipeline="a \"b\"\n\\")" + each.second + "\n";
+        CHECK_MESSAGE(text.find(line) != std::string::npos, line);
+    }
+}
+
+TEST_CASE_FIXTURE(world, "the number of series does not grow with keys or errors")
+{
+    const bw::registry registry{ex};
+    const bw::keyed hosts{[&](std::string_view key) {
+        return bw::circuit_breaker{ex, {.trip = bw::consecutive_failures{1}, .name = key}};
+    }};
+    const auto guarded = registry.add(bw::pipeline_builder{ex, "p"}.add(hosts).build());
+    const auto collectable = bw::make_collectable(registry);
+    const auto series_after = [&](int keys) {
+        for (int i = 1; i <= keys; ++i)
+            start(guarded([i] { return fails({}, error_code(i, boost::system::generic_category())); },
+                          {.key = std::to_string(i)}));
+        std::size_t series = 0;
+        for (const auto& family : collectable->Collect())
+            series += family.metric.size();
+        return series;
+    };
+    const std::size_t at_first = series_after(2);
+    CHECK(series_after(10'000) == at_first);
+}
+
+TEST_SUITE_END();
