@@ -60,8 +60,12 @@ public:
     /// Whether the caller has given up or `deadline()` has passed, so that nothing new may start.
     bool is_interrupted() { return is_cancelled() || (limit_ && now() >= deadline()); }
 
-    /// The call's options. It is not repeatable if a guarded call around it, or one that ran inside it, is
-    /// not.
+    /// Whether a value that is at hand may replace a failure. That takes no time, so a per-call deadline does
+    /// not forbid it, though a timeout around this stage does.
+    bool may_substitute();
+
+    /// The call's options. It is not repeatable if a guarded call around it, or one that has begun inside it,
+    /// is not.
     bool is_repeatable() const noexcept { return is_repeatable_; }
     std::int64_t cost() const noexcept { return options_ ? options_->cost : 1; }
     std::string_view key() const noexcept { return options_ ? options_->key : std::string_view(); }
@@ -166,7 +170,7 @@ protected:
 
     bool is_cancelled() const noexcept
     {
-        return gave_up_.load(std::memory_order_relaxed) || (parent_ && parent_->is_cancelled());
+        return gave_up_.load(std::memory_order_relaxed) || (outer_ && outer_->is_cancelled());
     }
 
     static constexpr time_point unread = time_point::min();
@@ -176,7 +180,9 @@ protected:
     const asio::any_io_executor* executor_ = nullptr;
     detail::runtime* runtime_ = nullptr;
     call_context* parent_ = nullptr; // the guarded call that this one runs inside
-    call_context* trunk_ = this;     // the call that this is a branch of, at any remove, or itself
+    call_context* outer_ =
+        nullptr;                 // the parent, or the call that this is detached from until it is abandoned
+    call_context* trunk_ = this; // the call that this is a branch of, at any remove, or itself
     const detail::kept_options* options_ = nullptr;
     detail::observer* observer_ = nullptr;
     std::int64_t attempts_ = 0;   // kept in the trunk
@@ -186,7 +192,7 @@ protected:
     duration waited_{}; // in our queues and backoff, counted on from the parent's figure
     std::atomic<bool> gave_up_ = false;
     bool is_marked_once_ = false; // by its options or an outer call's
-    bool is_repeatable_ = true;   // not marked, and nothing marked has run inside it
+    bool is_repeatable_ = true;   // not marked, and nothing marked has begun inside it
     bool is_stalled_ = false;
     bool task_forks_ = false;
     detail::local_stack locals_;

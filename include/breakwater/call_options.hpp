@@ -14,7 +14,7 @@ struct call_options {
     time_point deadline = never;
 
     /// False for a call that must not be retried or hedged. It also holds for guarded calls inside it, and
-    /// for those around it once it has run. Default: true.
+    /// for those around it once it has begun. Default: true.
     bool repeatable = true;
 
     /// How many of a rate limiter's tokens it takes. Default: 1.

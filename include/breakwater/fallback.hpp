@@ -53,7 +53,8 @@ public:
     step leave(call_context& call) override
     {
         const bool applies = call.kind() == ending::failure || call.kind() == ending::rejection;
-        if (!applies || call.is_interrupted() || !call.matches(when_))
+        if (!applies || !(fallback_coroutine<Source> ? !call.is_interrupted() : call.may_substitute()) ||
+            !call.matches(when_))
             return step::outward;
 
         call.report(event_kind::fallback, call.failure().code);
@@ -70,6 +71,12 @@ public:
             }
             return step::outward;
         }
+    }
+
+    void substitute(call_context& call) override
+    {
+        if constexpr (!fallback_coroutine<Source>)
+            leave(call);
     }
 
     void describe(stage_info& info) const override { info.kind = "fallback"; }

@@ -42,6 +42,10 @@ public:
     /// A wait is over. Not called if cancellation or a deadline ended it: the call then goes outward.
     virtual step resume(call_context& /*call*/) { return step::inward; }
 
+    /// Cancellation or a deadline has ended the call in this stage's wait, or before it could enter. All that
+    /// is left to do is to put a value in its place, if `call.may_substitute()`.
+    virtual void substitute(call_context& /*call*/) {}
+
     /// Fills in the stage's kind, settings and live numbers.
     virtual void describe(stage_info& /*info*/) const {}
 

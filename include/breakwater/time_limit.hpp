@@ -35,6 +35,14 @@ public:
         call.limit_ = this;
     }
 
+    /// Stands in for `original` in a call that cannot refer to it.
+    time_limit(call_context& call, const time_limit& original, const terms& how)
+        : time_limit(call, original.deadline_, how)
+    {
+        started_ = original.started_;
+        waited_before_ = original.waited_before_;
+    }
+
     time_limit(const time_limit&) = delete;
     time_limit& operator=(const time_limit&) = delete;
     ~time_limit() { call_.limit_ = outer_; }
@@ -53,6 +61,12 @@ public:
     }
 
     bool is_per_call() const noexcept { return terms_.is_per_call; }
+
+    /// Whether this limit, or one around it, is a timeout's and has passed.
+    bool has_timed_out(time_point now) const noexcept
+    {
+        return (!is_per_call() && now >= deadline_) || (outer_ && outer_->has_timed_out(now));
+    }
 
     /// Whether most of its time went on our own waits, for a call that has waited so long in all.
     bool went_on_waiting(duration waited) const noexcept

@@ -42,12 +42,20 @@ void branch_group::ring()
     });
 }
 
+void branch_group::signal(asio::cancellation_type type)
+{
+    has_signalled_ = true;
+    for (walk* branch : started_)
+        branch->signal(type);
+}
+
 void branch_group::start(walk& branch)
 {
     std::shared_ptr<suspension> shared = suspension_.lock();
     if (!shared)
         suspension_ = shared = std::make_shared<suspension>();
     started_.push_back(&branch);
+    branch.set_waited(waited_before_);
     const time_point began = parent_.runtime().clock().now();
     asio::co_spawn(branch.get_executor(), run_to_end(branch),
                    [this, &branch, began, shared](const std::exception_ptr& /*none*/) {
@@ -60,6 +68,7 @@ void branch_group::finished(walk& branch, time_point began)
 {
     const duration waited = branch.waited() - waited_before_;
     longest_active_ = std::max(longest_active_, parent_.runtime().clock().now() - began - waited);
+    longest_wait_ = std::max(longest_wait_, waited);
     parent_.take_in(branch);
     finished_.push_back(&branch);
 }
@@ -68,10 +77,10 @@ asio::awaitable<walk*> branch_group::next(time_point until)
 {
     if (finished_.empty()) {
         const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
-        state.slot().assign([this](asio::cancellation_type type) {
-            for (walk* branch : started_)
-                branch->signal(type);
-        });
+        // One may have come while a branch was starting, with nobody listening.
+        if (!has_signalled_ && state.cancelled() != asio::cancellation_type::none)
+            signal(state.cancelled());
+        state.slot().assign([this](asio::cancellation_type type) { signal(type); });
         if (until != never)
             parent_.runtime().deadlines().set(*this, until);
         co_await continuation::suspend(
@@ -89,7 +98,8 @@ asio::awaitable<walk*> branch_group::next(time_point until)
 
 void branch_group::report_to_parent()
 {
-    parent_.add_wait(parent_.runtime().clock().now() - began_ - longest_active_);
+    const duration not_at_work = parent_.runtime().clock().now() - began_ - longest_active_;
+    parent_.set_waited(waited_before_ + std::min(not_at_work, longest_wait_));
 }
 
 } // namespace breakwater::detail

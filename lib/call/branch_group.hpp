@@ -33,19 +33,22 @@ public:
     /// of the parent's scope reach every branch.
     asio::awaitable<walk*> next(time_point until = never);
 
-    /// Tells the parent how much of the time no branch spent outside our own waits.
+    /// Tells the parent how much of the time went on our own waits, with no branch at work.
     void report_to_parent();
 
 private:
     struct suspension;
 
     void ring() override;
+    void signal(asio::cancellation_type type);
     void finished(walk& branch, time_point began);
 
     walk& parent_;
     duration waited_before_;
     time_point began_ = parent_.now();
     duration longest_active_{};
+    duration longest_wait_{};
+    bool has_signalled_ = false;
     std::vector<walk*> started_;
     std::deque<walk*> finished_;
     std::size_t collected_ = 0;

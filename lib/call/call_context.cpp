@@ -33,6 +33,11 @@ time_point call_context::deadline() const noexcept
     return limit_ ? limit_->tightest().deadline() : never;
 }
 
+bool call_context::may_substitute()
+{
+    return !is_cancelled() && !(limit_ && limit_->has_timed_out(now()));
+}
+
 const failure& call_context::failure()
 {
     breakwater::failure& details = ending_.details();

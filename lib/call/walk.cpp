@@ -34,16 +34,15 @@ void walk::heed_caller() noexcept
 
 step walk::after_suspension()
 {
-    switch (position_) {
-    case position::starting:
-        return unless_interrupted(step::inward);
-    case position::waiting:
-        waiter_.reset();
-        return unless_interrupted(step::inward) == step::inward ? current_stage().resume(*this)
-                                                                : step::outward;
-    default:
+    if (position_ > position::waiting)
         return step::outward;
-    }
+    const bool has_waited = position_ == position::waiting;
+    const step next = unless_interrupted(step::inward);
+    position_ = position::walking;
+    if (!has_waited)
+        return next;
+    waiter_.reset();
+    return next == step::inward ? current_stage().resume(*this) : next;
 }
 
 walk::action walk::go(step next)
@@ -119,8 +118,21 @@ step walk::walk_outward()
         around.was_waiting = around.was_waiting || position_ != position::waiting || !is_stalled_;
         ending_.cut_off(around);
         report_if_timed_out();
+        offer_substitution();
     }
     return step::outward;
+}
+
+void walk::offer_substitution()
+{
+    if (position_ == position::waiting && may_substitute())
+        current_stage().substitute(*this);
+    if (position_ != position::starting || !may_substitute())
+        return;
+    // Innermost first, as if the call had been refused at the centre.
+    for (depth_ = plan_->route.size(); depth_ > first_depth_ && kind() != ending::success; --depth_)
+        current_stage().substitute(*this);
+    depth_ = first_depth_;
 }
 
 walk::action walk::prepare_attempt()
@@ -128,8 +140,6 @@ walk::action walk::prepare_attempt()
     attempt_.number = ++trunk_->attempts_;
     if (attempt_.number != 1)
         job_->discard();
-    for (call_context* around = parent_; is_marked_once_ && around; around = around->parent_)
-        around->is_repeatable_ = false;
     ending_.begin_attempt();
     position_ = position::attempting;
     attempt_.deadline = deadline();
@@ -156,8 +166,9 @@ walk::action walk::finish()
 {
     walk& parent = of(*parent_);
     parent.waited_ = waited_;
-    if (attempts_ != 0)
-        parent.take_in(*this);
+    parent.take_in(*this);
+    if (account_)
+        parent.trunk().account_ = account_;
     if (kind() == ending::success)
         parent.ending_.note_nested_success(ending_);
     else
@@ -166,7 +177,10 @@ walk::action walk::finish()
 
 [[gnu::noinline]] void walk::conclude_with_exception(const boost::system::system_error* thrown)
 {
-    position_ = position::running_task; // whatever it was doing, it goes outward
+    // Whatever it was doing, it goes outward.
+    if (position_ == position::starting)
+        depth_ = first_depth_;
+    position_ = position::walking;
     job_->discard();
     const auto* ours = dynamic_cast<const error*>(thrown);
     const error_code code = thrown && thrown->code() ? thrown->code() : errc::exception;

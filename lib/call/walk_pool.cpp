@@ -32,9 +32,20 @@ walk::~walk() = default;
     call->start(stages, work, scope_membership::find(from.identity), options);
     if (call->observer_)
         call->started_ = call->now();
-    if (options && options->deadline != never)
-        call->limit_to(options->deadline, time_limit::per_call);
+    // A further attempt of the call around it has earned nothing new.
+    if (call->parent_ && of(*call->parent_).trunk().attempts_ > 1)
+        call->account_ = of(*call->parent_).trunk().account_;
+    if (options)
+        call->adopt_options();
     return call;
+}
+
+[[gnu::noinline]] void walk::adopt_options()
+{
+    for (walk* around = outer(); !options_->repeatable && around; around = around->outer())
+        around->is_repeatable_ = false;
+    if (options_->deadline != never)
+        locals_.push<time_limit>(depth_, *this, options_->deadline, time_limit::per_call);
 }
 
 walk::handle walk::offshoot(const plan& stages, job& work, walk* parent, const kept_options* options)
@@ -60,6 +71,8 @@ walk::handle walk::offshoot(const plan& stages, job& work, walk* parent, const k
     job_ = &work;
     parent_ = parent;
     trunk_ = this;
+    outer_ = parent;
+    detached_ = parent ? parent->detached_ : nullptr;
     options_ = options;
     observer_ = stages.observed_by.get();
     limit_ = parent ? parent->limit_ : nullptr;
@@ -76,14 +89,10 @@ walk::handle walk::offshoot(const plan& stages, job& work, walk* parent, const k
     locals_.reserve(stages.local_room + local_stack::room_for<time_limit>);
 }
 
-void walk::limit_to(time_point deadline, const time_limit::terms& how)
-{
-    locals_.push<time_limit>(depth_, *this, deadline, how);
-}
-
 void walk::reset() noexcept
 {
-    if (listening_to_.is_connected() || task_ || waiter_ || !abandoned_.empty()) [[unlikely]]
+    if (listening_to_.is_connected() || task_ || waiter_ || !abandoned_.empty() || !notices_.empty())
+        [[unlikely]]
         drop_unfinished_business();
     locals_.clear();
     ending_.clear();
@@ -98,6 +107,7 @@ void walk::reset() noexcept
     locals_.clear(); // before what was abandoned is forgotten, since permits pass to it
     waiter_.reset();
     abandoned_.clear();
+    notices_.clear();
 }
 
 [[gnu::noinline]] void walk::recycle_scope() noexcept

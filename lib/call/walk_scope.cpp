@@ -6,6 +6,7 @@
 #include <breakwater/detail/spawn.hpp>
 #include <breakwater/detail/walk.hpp>
 
+#include <algorithm>
 #include <tuple>
 
 namespace breakwater::detail {
@@ -79,8 +80,12 @@ asio::awaitable<void> walk::wait()
     is_parked_ = true;
     co_await waiter_->wait();
     is_parked_ = false;
-    if (!is_stalled_)
-        waited_ += runtime().clock().now() - began;
+    if (is_stalled_)
+        co_return;
+    waited_ += runtime().clock().now() - began;
+    // Those around it are told properly when it ends, which is too late if it is abandoned.
+    for (walk* inner = this; detached_ && inner != detached_; inner = inner->outer())
+        inner->outer()->waited_ = std::max(inner->outer()->waited_, waited_);
 }
 
 scope& walk::own_scope()

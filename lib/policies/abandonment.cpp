@@ -12,12 +12,12 @@ namespace {
 
 /// Everything that the inner stages and the call need, in the order in which they need it.
 struct detached_call {
-    explicit detached_call(walk& from)
+    detached_call(walk& from, const time_limit::terms& terms)
         : stages(from.stages().shared_from_this()),
           executor(from.scope_executor()),
           options(from.options() ? std::optional(*from.options()) : std::nullopt),
           work(from.work().fork(true)),
-          call(from.detach(*stages, *work, executor, options ? &*options : nullptr))
+          call(from.detach(*stages, *work, executor, options ? &*options : nullptr, terms))
     {
     }
 
@@ -37,10 +37,8 @@ asio::awaitable<void> run_abandonable(walk& call, const time_limit::terms& terms
 {
     co_await asio::this_coro::throw_if_cancelled(false);
     const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
-    const auto detached = std::make_shared<detached_call>(call);
+    const auto detached = std::make_shared<detached_call>(call, terms);
     walk& inner = *detached->call;
-    if (call.deadline() != never)
-        inner.limit_to(call.deadline(), call.has_per_call_deadline() ? time_limit::per_call : terms);
     asio::co_spawn(detached->executor, run_to_end(inner), [detached](const std::exception_ptr& /*none*/) {
         detached->has_ended = true;
         detached->on_end.wake();
@@ -57,7 +55,7 @@ asio::awaitable<void> run_abandonable(walk& call, const time_limit::terms& terms
             inner.dismiss();
     }
 
-    call.add_wait(inner.waited());
+    call.set_waited(inner.waited());
     if (detached->has_ended) {
         call.take_in(inner);
         call.adopt(inner);

@@ -103,7 +103,9 @@ public:
         const bool has_succeeded = call.kind() == ending::success;
         // An ending that comes from this caller's impatience is no answer for the others.
         if (!has_succeeded && (call.kind() == ending::cancellation || call.is_interrupted()))
-            return step::outward;
+            return call.kind() != ending::cancellation && call.may_substitute()
+                       ? or_last_good(call, step::outward)
+                       : step::outward;
         auto result = std::make_shared<flight_result>();
         if (has_succeeded || !walk::of(call).has_own_ending())
             result->value = type_.copy_from(call);
@@ -112,6 +114,8 @@ public:
         land(call.key(), result, has_succeeded ? later(call.now(), fresh_for_) : std::optional<time_point>());
         return or_last_good(call, step::outward);
     }
+
+    void substitute(call_context& call) override { or_last_good(call, step::outward); }
 
     void describe(stage_info& info) const override
     {

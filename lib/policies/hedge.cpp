@@ -35,10 +35,10 @@ public:
     /// A success beats a failure, which beats a rejection. Of failures the latest counts, until one is final.
     void consider(walk& finished, bool is_final)
     {
-        const bool is_moot = best_ && best_->kind() != ending::success && call_.is_cancelled();
-        if (!best_ || is_moot || finished.kind() < best_->kind() ||
-            (finished.kind() == best_->kind() && !is_over_))
+        if (!best_ || finished.kind() < best_->kind() || (finished.kind() == best_->kind() && !is_over_))
             best_ = &finished;
+        if (finished.kind() == ending::failure)
+            call_.inherit_cause(finished);
         if (is_final)
             call_off();
     }

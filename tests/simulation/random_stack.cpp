@@ -141,6 +141,11 @@ void random_stack::add_retry(builder& stack)
 
 void random_stack::add_breaker(builder& stack)
 {
+    // The spy would hear of an abandoned call only when it ends, and the breaker hears at once.
+    if (takes_.abandons) {
+        add_rate_breaker(stack);
+        return;
+    }
     description_ += " breaker";
     const breaker_model::settings chosen{chance_.between(1, 3), chance_.ticks(1, 6), chance_.between(1, 3),
                                          chance_.ticks(2, 9)};

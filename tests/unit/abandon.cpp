@@ -113,4 +113,51 @@ TEST_CASE_FIXTURE(world, "destroying the context ends abandoned work and gives b
     CHECK(seats.running() == 0);
 }
 
+TEST_CASE_FIXTURE(world, "a call that never ends trips a breaker inside it")
+{
+    const bw::circuit_breaker breaker{ex, small_breaker()};
+    const bw::timeout limit{ex, 1s, {.abandon = true}};
+    const auto stuck = [] { return deaf(hangs()); };
+    finish(bw::pipeline_builder{ex}.timeout(limit).circuit_breaker(breaker).build()(
+        [] { return deaf(fails(2s)); }));
+    time.run();
+    CHECK(breaker.state() == circuit_state::closed);
+    finish(limit(breaker(stuck)));
+    CHECK(breaker.state() == circuit_state::open);
+}
+
+TEST_CASE_FIXTURE(world, "queueing on either side of it does not count against a breaker on either side")
+{
+    const bw::circuit_breaker breaker{ex, {.trip = bw::consecutive_failures{1}}};
+    const bw::bulkhead seats{ex, {.max_concurrent = 1, .max_queued = 1}};
+    const bw::timeout limit{ex, 300ms, {.abandon = true}};
+    const auto well = [] { return deaf(gives(1, 100ms)); };
+    start(seats(gives(0, 260ms)));
+    SUBCASE("in a nested call")
+    {
+        finish(breaker(limit(seats(well))));
+    }
+    SUBCASE("in a hedge's branch")
+    {
+        finish(bw::pipeline_builder{ex}
+                   .circuit_breaker(breaker)
+                   .timeout(limit)
+                   .hedge({.after = 1h})
+                   .bulkhead(seats)
+                   .build()(well));
+    }
+    SUBCASE("before it")
+    {
+        finish(bw::pipeline_builder{ex}
+                   .timeout(300ms)
+                   .bulkhead(seats)
+                   .timeout(limit)
+                   .circuit_breaker(breaker)
+                   .build()(well));
+    }
+    CHECK(time.elapsed() == 300ms);
+    time.run();
+    CHECK(breaker.state() == circuit_state::closed);
+}
+
 TEST_SUITE_END();

@@ -97,4 +97,37 @@ TEST_CASE_FIXTURE(world, "an operation whose initiation has no executor times ou
     CHECK(finish(bw::timeout{ex, 1s}(std::move(operation)))->code() == bw::errc::timed_out);
 }
 
+TEST_CASE_FIXTURE(world, "a marked call is not hedged while it waits, or from beyond an abandoning timeout")
+{
+    const bw::rate_limiter pace{ex, {.limit = 1, .per = 50ms, .max_wait = 1s}};
+    service backend{*this, healthy(100ms)};
+    const auto post = [&] { return pace(backend.call(), {.repeatable = false}); };
+    start(pace(gives(1)));
+    finish(bw::hedge{ex, {.after = 20ms}}(post));
+    CHECK(backend.calls() == 1);
+    finish(bw::pipeline_builder{ex}.hedge({.after = 20ms}).timeout(1s, {.abandon = true}).build()(post));
+    CHECK(backend.calls() == 2);
+}
+
+TEST_CASE_FIXTURE(world, "a value that is at hand answers for a missed per-call deadline")
+{
+    const auto impatient = [&] { return bw::call_options{.deadline = time.now() + 50ms, .key = "a"}; };
+    CHECK(finish(bw::pipeline_builder{ex}.fallback(7).timeout(2s).build()(hangs, impatient()))->value == 7);
+    CHECK(finish(bw::fallback{[] { return hangs(); }}(hangs, impatient()))->code() == bw::errc::timed_out);
+
+    const bw::cache<int> cache{ex, {.fresh_for = 0s}};
+    start(cache(gives(8), impatient()));
+    CHECK(finish(cache(hangs, impatient()))->value == 8);
+    start(cache(hangs, {.key = "a"}));
+    CHECK(finish(cache(hangs, impatient()))->value == 8);
+}
+
+TEST_CASE_FIXTURE(world, "a fallback answers for a per-call deadline that has passed before the call begins")
+{
+    service backend{*this, healthy()};
+    const auto guarded = bw::pipeline_builder{ex}.fallback(7).bulkhead().build();
+    CHECK(start(guarded(backend.call(), {.deadline = time.now()}))->value == 7);
+    CHECK(backend.calls() == 0);
+}
+
 TEST_SUITE_END();

@@ -70,4 +70,16 @@ TEST_CASE_FIXTURE(world, "a caller that was cancelled already starts no branch")
     CHECK(backend.calls() == 0);
 }
 
+TEST_CASE_FIXTURE(world, "a cancellation that comes while the branches are starting reaches those that have")
+{
+    std::shared_ptr<call_record> all;
+    const auto gives_up = [&]() -> awaitable<void> {
+        all->cancel();
+        co_return;
+    };
+    all = spawn(bw::gather(hangs(), gives_up()));
+    time.poll();
+    CHECK(all->done());
+}
+
 TEST_SUITE_END();

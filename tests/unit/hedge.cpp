@@ -153,4 +153,12 @@ TEST_CASE_FIXTURE(world, "a result may be void or move-only")
     CHECK(finish(hedge([] { return sleep(5ms); }))->value.has_value());
 }
 
+TEST_CASE_FIXTURE(world, "attempts one after another are the service's time, and the cause of a timeout")
+{
+    const bw::hedge hedge{ex, {.after = 10s, .max_attempts = 5}};
+    const auto call = finish(bw::timeout{ex, 350ms}(hedge([] { return fails(100ms); })));
+    CHECK(call->details().kind == bw::ending::failure);
+    CHECK(call->details().cause.code == broken);
+}
+
 TEST_SUITE_END();

@@ -309,4 +309,16 @@ TEST_CASE_FIXTURE(world, "a budget")
     }
 }
 
+TEST_CASE_FIXTURE(world, "a call earns once from a budget that policies nested by hand share")
+{
+    auto options = plain_retry(3, 0s);
+    options.budget = bw::retry_budget({.allowance = 0, .per_second = 0});
+    const bw::retry outer{ex, options};
+    const bw::retry inner{ex, options};
+    service backend{*this, failing()};
+    for (int i = 0; i < 1000; ++i)
+        start(outer([&] { return inner(backend.call()); }));
+    CHECK(backend.calls() == 1200);
+}
+
 TEST_SUITE_END();

@@ -7,6 +7,7 @@
 
 #include <boost/asio/cancellation_signal.hpp>
 
+#include <functional>
 #include <memory>
 #include <tuple>
 #include <vector>
@@ -57,12 +58,11 @@ public:
     /// A walk through the stages inside this one's current stage, to run beside others within its scope.
     handle branch(job& work);
 
-    /// Likewise, but tied to nothing of this walk's, which it may outlive.
+    /// Likewise, but it may outlive this walk once it is abandoned. It has this call's deadline, on `terms`.
     handle detach(const plan& stages, job& work, const asio::any_io_executor& executor,
-                  const kept_options* options);
+                  const kept_options* options, const time_limit::terms& terms);
 
-    /// Learns what one of those has done that binds this call too: abandoned work, or a call not to be
-    /// repeated.
+    /// Takes on the work that one of those has abandoned.
     void take_in(const walk& inner);
 
     /// Takes over the ending and the result of one of those.
@@ -81,8 +81,15 @@ public:
     /// What is kept for each piece of work that has been abandoned inside this call.
     const std::vector<std::weak_ptr<keep_list>>& abandoned() const noexcept { return abandoned_; }
 
-    /// A deadline on the whole walk.
-    void limit_to(time_point deadline, const time_limit::terms& how);
+    /// Whether a timeout around this call may give up on it before it ends.
+    bool is_abandonable() const noexcept { return detached_ != nullptr; }
+
+    /// If that happens while the call runs and the result lives, `notice` is called, with the call's ending
+    /// set to what the timeout gave.
+    std::shared_ptr<void> when_abandoned(std::function<void()> notice);
+
+    /// What went wrong in a branch is the cause of whatever ends the next.
+    void inherit_cause(const walk& branch) noexcept { ending_.inherit_cause(branch.ending_); }
 
     /// True once for each account, over all the call's attempts and branches.
     bool is_new_to(const void* account) noexcept
@@ -131,11 +138,10 @@ public:
     const asio::any_io_executor& scope_executor() const noexcept;
 
     duration waited() const noexcept { return waited_; }
-    void add_wait(duration more) noexcept { waited_ += more; }
+    void set_waited(duration total) noexcept { waited_ = total; }
     using call_context::is_cancelled;
     using call_context::runtime;
     bool is_parked() const noexcept { return is_parked_ && !is_stalled_; }
-    bool has_per_call_deadline() const noexcept { return limit_ && limit_->tightest().is_per_call(); }
     const plan& stages() const noexcept { return *plan_; }
     job& work() noexcept { return *job_; }
     const kept_options* options() const noexcept { return options_; }
@@ -147,7 +153,7 @@ private:
     class link;
     class listening;
 
-    enum class position : unsigned char { starting, waiting, attempting, running_task };
+    enum class position : unsigned char { starting, waiting, walking, attempting, running_task };
 
     walk();
     ~walk();
@@ -159,8 +165,11 @@ private:
     action prepare_attempt();
     step unless_interrupted(step next) { return is_interrupted() ? interrupt() : next; }
     step interrupt();
+    void offer_substitution();
     walk& trunk() noexcept { return of(*trunk_); }
     void report_to_parent();
+    void adopt_options();
+    walk* outer() const noexcept { return static_cast<walk*>(outer_); }
     step after_suspension();
     scope& own_scope();
     asio::awaitable<void> wait();
@@ -189,6 +198,9 @@ private:
     asio::cancellation_state caller_state_;
     asio::cancellation_slot listening_to_;
     std::shared_ptr<scope> scope_;
+
+    walk* detached_ = nullptr; // the nearest detached walk: this, or one around it
+    std::vector<std::weak_ptr<std::function<void()>>> notices_;
     time_point started_; // only if it is observed
     const void* account_ = nullptr;
     std::vector<std::weak_ptr<keep_list>> abandoned_;

@@ -31,6 +31,7 @@ struct admission {
     bool counts = true;
     time_point slow_at = never;
     std::shared_ptr<trial_ticket> ticket;
+    std::shared_ptr<void> notice;
 };
 
 class breaker_stage final : public stateful_stage<admission> {
@@ -65,19 +66,7 @@ public:
 
     step leave(call_context& call) override
     {
-        const admission& admitted = *local(call);
-        // The strand may be too busy to have ended the lease, but the result is the same.
-        if (admitted.ticket && core_->now() >= admitted.ticket->lease_end)
-            machine().end_lease(admitted.phase, admitted.ticket->lease_end);
-        const finding found = admitted.counts ? judge(call) : finding::nothing;
-        if (found == finding::nothing)
-            return step::outward;
-        if (admitted.ticket)
-            admitted.ticket->status = trial_ticket::use::spent;
-        const bool was_slow =
-            admitted.slow_at != never &&
-            core_->clock().has_reached(later(admitted.slow_at, detail::walk::of(call).waited()));
-        if (!machine().record(admitted.phase, {found == finding::fault, was_slow}))
+        if (!count(call, *local(call)))
             call.report(event_kind::stale_result);
         return step::outward;
     }
@@ -128,11 +117,39 @@ public:
     }
 
 private:
+    /// False if the result was stale.
+    bool count(call_context& call, const admission& admitted) const
+    {
+        // The strand may be too busy to have ended the lease, but the result is the same.
+        if (admitted.ticket && core_->now() >= admitted.ticket->lease_end)
+            machine().end_lease(admitted.phase, admitted.ticket->lease_end);
+        const finding found = admitted.counts ? judge(call) : finding::nothing;
+        if (found == finding::nothing)
+            return true;
+        if (admitted.ticket)
+            admitted.ticket->status = trial_ticket::use::spent;
+        const bool was_slow =
+            admitted.slow_at != never &&
+            core_->clock().has_reached(later(admitted.slow_at, detail::walk::of(call).waited()));
+        return machine().record(admitted.phase, {found == finding::fault, was_slow});
+    }
+
+    // A call that never ends would otherwise never count.
+    [[gnu::noinline]] void count_if_abandoned(detail::walk& call, admission& admitted) const
+    {
+        admitted.notice = call.when_abandoned([this, &call, &admitted] {
+            count(call, admitted);
+            admitted.counts = false;
+        });
+    }
+
     step admit(call_context& call, admission& admitted) const
     {
         // Our own waits inside it do not make a service slow, so `leave` moves this on by those.
         if (slower_than_.get() != forever)
             admitted.slow_at = later(call.now() - detail::walk::of(call).waited(), slower_than_);
+        if (detail::walk::of(call).is_abandonable())
+            count_if_abandoned(detail::walk::of(call), admitted);
         return step::inward;
     }
 
