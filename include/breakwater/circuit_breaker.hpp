@@ -27,8 +27,8 @@ public:
     /// Closes it, forgets what it has counted, and lifts a forced state.
     void reset() const;
 
-    /// Changes every option but the name. The state stays, and so do the counts of windows of the same size.
-    /// An open period or lease that has begun keeps its length.
+    /// Changes every option but the name and the fleet. The state stays, and so do the counts of windows of
+    /// the same size. An open period or lease that has begun keeps its length.
     void update(const circuit_breaker_options& options) const;
 
     /// Calls `listener` on the strand for each change of state, in order. What it throws is ignored.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <breakwater/failure.hpp>
+#include <breakwater/fleet_membership.hpp>
 #include <breakwater/options.hpp>
 #include <breakwater/time.hpp>
 #include <breakwater/trip_rule.hpp>
@@ -59,6 +60,10 @@ struct circuit_breaker_options {
 
     /// Whether a call that is running when its per-call deadline passes has failed. Default: it is ignored.
     bool count_missed_deadlines = false;
+
+    /// The fleet with whose breakers of the same name it is shared. It cannot be changed later. Default:
+    /// none.
+    fleet_membership fleet = {};
 };
 
 } // namespace breakwater

@@ -22,6 +22,8 @@ enum class change_reason {
     trials_succeeded,
     forced,
     reset,
+    fleet,
+    forced_in_fleet,
 };
 
 struct state_change {

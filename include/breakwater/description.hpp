@@ -22,6 +22,7 @@ struct stage_info {
     std::optional<std::int64_t> in_use = {};
     std::optional<std::int64_t> queued = {};
     std::optional<std::int64_t> open_keys = {};
+    std::optional<bool> reaches_fleet = {};
 };
 
 /// The most that a call can do, as seen from outside some of its stages.

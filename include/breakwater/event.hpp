@@ -23,9 +23,12 @@ enum class event_kind {
     hedge,            ///< Another attempt began beside the first.
     budget_exhausted, ///< A retry or hedge was not made, for want of budget.
     stale_result,     ///< A breaker ignored a result, because its state had changed since the call began.
+    fleet_joined,     ///< A policy has reached its fleet's store, for the first time or again.
+    fleet_lost,       ///< It carries on alone, because of `code`.
+    fleet_bad_value,  ///< Something in the store could not be read, and was dropped.
 };
 
-inline constexpr std::size_t event_kind_count = static_cast<std::size_t>(event_kind::stale_result) + 1;
+inline constexpr std::size_t event_kind_count = static_cast<std::size_t>(event_kind::fleet_bad_value) + 1;
 
 /// Something that a policy did.
 struct event {

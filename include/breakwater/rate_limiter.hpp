@@ -1,5 +1,6 @@
 #pragma once
 
+#include <breakwater/fleet_membership.hpp>
 #include <breakwater/policy.hpp>
 
 #include <optional>
@@ -23,6 +24,10 @@ struct rate_limiter_options {
 
     /// What its rejections give as their policy. Default: "rate_limiter".
     std::string_view name = "rate_limiter";
+
+    /// The fleet with whose rate limiters of the same name it is shared. It cannot be changed later. Default:
+    /// none.
+    fleet_membership fleet = {};
 };
 
 /// An exact token bucket. A call that would wait past `max_wait` or a deadline is refused at once with
@@ -31,7 +36,7 @@ class rate_limiter : public policy<any_result, repeats::no> {
 public:
     explicit rate_limiter(const executor_arg& executor, const rate_limiter_options& options = {});
 
-    /// Changes every option but the name. Tokens that have been spent stay spent.
+    /// Changes every option but the name and the fleet. Tokens that have been spent stay spent.
     void update(const rate_limiter_options& options) const;
 };
 

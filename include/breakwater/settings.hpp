@@ -34,8 +34,9 @@ class settings_core;
 /// Pipelines from a TOML file of up to 1 MiB. A cheap handle that any thread may use.
 class settings {
 public:
-    /// Throws `settings_error`.
-    settings(const executor_arg& executor, std::filesystem::path file, named_predicates predicates = {});
+    /// `fleet` is the one that policies with `fleet = true` join. Throws `settings_error`.
+    settings(const executor_arg& executor, std::filesystem::path file, named_predicates predicates = {},
+             fleet_membership fleet = {});
 
     /// The file's pipeline of that name. It follows every reload. Throws `settings_error` if there is none.
     breakwater::pipeline<> pipeline(std::string_view name) const;

@@ -37,6 +37,12 @@ std::string what_happened(const event& happened)
         return "no budget for another attempt";
     case event_kind::stale_result:
         return "ignored a result from an earlier state";
+    case event_kind::fleet_joined:
+        return "joined the fleet";
+    case event_kind::fleet_lost:
+        return "lost the fleet's store (" + error + "), carrying on alone";
+    case event_kind::fleet_bad_value:
+        return "dropped a value in the fleet's store that could not be read";
     }
     return {};
 }
@@ -65,17 +71,26 @@ std::string_view to_string(circuit_state state) noexcept
 
 std::string_view to_string(change_reason reason) noexcept
 {
-    constexpr std::array names{"consecutive failures",  "failure rate",   "slow-call rate",
-                               "the open period ended", "a trial failed", "a trial hung",
-                               "the trials succeeded",  "forced",         "reset"};
+    constexpr std::array names{"consecutive failures",
+                               "failure rate",
+                               "slow-call rate",
+                               "the open period ended",
+                               "a trial failed",
+                               "a trial hung",
+                               "the trials succeeded",
+                               "forced",
+                               "reset",
+                               "the fleet decided",
+                               "forced for the fleet"};
     return names[static_cast<std::size_t>(reason)];
 }
 
 std::string_view to_string(event_kind kind) noexcept
 {
     constexpr std::array<const char*, event_kind_count> names{
-        "state_change", "retry",    "timeout", "overrun",          "rejection",
-        "would_reject", "fallback", "hedge",   "budget_exhausted", "stale_result"};
+        "state_change", "retry",      "timeout",        "overrun",          "rejection",
+        "would_reject", "fallback",   "hedge",          "budget_exhausted", "stale_result",
+        "fleet_joined", "fleet_lost", "fleet_bad_value"};
     return names[static_cast<std::size_t>(kind)];
 }
 

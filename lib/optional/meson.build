@@ -26,6 +26,18 @@ if json.found()
   parts += {'name': 'admin', 'about': 'An admin server with a dashboard', 'sources': sources, 'uses': ['metrics'], 'public': [], 'private': [json]}
 endif
 
+fleet_wanted = get_option('fleet').disable_auto_if(meson.is_subproject())
+fleet_wanted = fleet_wanted.require(boost.version().version_compare('>=1.84'), error_message: 'it needs Boost.Redis, from Boost 1.84')
+if boost.version().version_compare('<1.84')
+  message('The fleet library is left out: it needs Boost.Redis, from Boost 1.84, and this is Boost ' + boost.version() + '.')
+endif
+fleet_tls = dependency('openssl', include_type: 'system', required: fleet_wanted)
+if fleet_tls.found()
+  # The fifth is alone in its unit.
+  sources = files('fleet/breaker_member.cpp', 'fleet/fleet.cpp', 'fleet/quota_member.cpp', 'fleet/store_session.cpp', 'fleet/boost_redis.cpp')
+  parts += {'name': 'fleet', 'about': 'Breakers and rate limits shared through Redis', 'sources': sources, 'uses': [], 'public': [fleet_tls], 'private': []}
+endif
+
 optional_libs = {}
 foreach part : parts
   name = 'breakwater-' + part['name']
@@ -40,7 +52,7 @@ foreach part : parts
     part['sources'],
     dependencies: uses + part['private'],
     include_directories: private_includes,
-    override_options: ['unity=on', 'unity_size=9'],
+    override_options: ['unity=on', 'unity_size=4'],
     version: meson.project_version(),
     install: true,
   )

@@ -168,6 +168,7 @@ void list_options(option_visitor& visitor, circuit_breaker_options& options)
     visitor.visit("ramp_up", options.ramp_up, sign::not_negative);
     visitor.visit("observe_only", options.observe_only);
     visitor.visit("count_missed_deadlines", options.count_missed_deadlines);
+    visitor.visit("fleet", options.fleet);
 }
 
 void list_options(option_visitor& visitor, bulkhead_options& options)
@@ -198,6 +199,7 @@ void list_options(option_visitor& visitor, rate_limiter_options& options)
     visitor.visit("max_wait", options.max_wait, sign::not_negative);
     visitor.visit("max_queued", options.max_queued, 0, most_counted);
     visitor.visit("name", options.name);
+    visitor.visit("fleet", options.fleet);
 }
 
 void list_options(option_visitor& visitor, hedge_options& options)

@@ -43,6 +43,8 @@ public:
     virtual void visit(name /*option*/, failure_predicate& /*value*/) {}
     virtual void visit(name /*option*/, std::optional<retry_budget>& /*value*/) {}
 
+    virtual void visit(name /*option*/, fleet_membership& /*value*/) {}
+
     /// Which of `names` the option is to be.
     virtual std::size_t choose(name /*option*/, std::initializer_list<name> /*names*/, std::size_t current)
     {

@@ -2,7 +2,7 @@
 #include "options/option_check.hpp"
 #include "runtime/runtime.hpp"
 #include "spin_lock.hpp"
-#include "token_bucket.hpp"
+#include "token_supply.hpp"
 
 #include <breakwater/rate_limiter.hpp>
 
@@ -13,8 +13,6 @@
 namespace breakwater {
 namespace {
 
-using detail::token_bucket;
-
 struct limiter_settings {
     explicit limiter_settings(const rate_limiter_options& options)
         : limit(options.limit.get()),
@@ -24,8 +22,6 @@ struct limiter_settings {
           max_queued(options.max_queued.get())
     {
     }
-
-    token_bucket full_bucket() const noexcept { return {limit, per, burst}; }
 
     std::int64_t limit;
     duration per;
@@ -56,13 +52,13 @@ struct token_waiter : boost::intrusive::list_base_hook<> {
     bool is_queued = false; // its own copy of what the hook says, which needs the lock
 };
 
-class limiter_stage final : public stateful_stage<token_waiter> {
+class limiter_stage final : public stateful_stage<token_waiter>, public detail::quota_holder {
 public:
     limiter_stage(const asio::any_io_executor& executor, const rate_limiter_options& options)
         : stateful_stage(options.name, enter_only),
           clock_(detail::runtime::of(executor).clock()),
           settings_(options),
-          bucket_(settings_.full_bucket())
+          tokens_(settings_.limit, settings_.per, settings_.burst)
     {
     }
 
@@ -73,15 +69,16 @@ public:
         std::unique_lock lock(lock_);
         if (cost == 0)
             return step::inward;
-        const time_point ready = cost <= settings_.burst ? bucket_.ready_at(queued_cost_ + cost) : never;
+        const time_point ready = cost <= settings_.burst ? tokens_.ready_at(queued_cost_ + cost, now) : never;
         if (queue_.empty() && ready <= now) {
-            bucket_.take(cost, now);
+            tokens_.take(cost, now);
             return step::inward;
         }
         const time_point gives_up_at = later(now, settings_.max_wait);
-        if (ready > gives_up_at || ready >= call.deadline() || std::ssize(queue_) >= settings_.max_queued) {
+        if (ready > gives_up_at || settings_.max_wait == duration::zero() || ready >= call.deadline() ||
+            std::ssize(queue_) >= settings_.max_queued) {
             lock.unlock();
-            return call.reject(errc::rate_limited, ready);
+            return call.reject(errc::rate_limited, std::max(ready, now));
         }
         token_waiter& waiting = emplace_local(call, *this, cost, now, gives_up_at);
         queue_.push_back(waiting);
@@ -95,17 +92,18 @@ public:
         token_waiter& waiting = *local(call);
         const time_point now = call.now();
         std::unique_lock lock(lock_);
-        const time_point ready = waiting.cost <= settings_.burst ? bucket_.ready_at(waiting.cost) : never;
+        const time_point ready =
+            waiting.cost <= settings_.burst ? tokens_.ready_at(waiting.cost, now) : never;
         if (&queue_.front() == &waiting && ready <= now) {
             // As of when they were due, so that late timers do not lower the rate.
-            bucket_.take(waiting.cost, std::max(waiting.since, now - max_catch_up));
+            tokens_.take(waiting.cost, std::max(waiting.since, now - max_catch_up));
             leave_queue(waiting);
             return step::inward;
         }
         if (now < waiting.gives_up_at && ready != never)
             return wait_for_turn(call, waiting);
         lock.unlock();
-        return call.reject(errc::rate_limited, ready);
+        return call.reject(errc::rate_limited, std::max(ready, now));
     }
 
     void describe(stage_info& info) const override
@@ -115,6 +113,8 @@ public:
         info.settings = std::to_string(settings_.limit) + " per " + detail::to_text(settings_.per) +
                         ", burst " + std::to_string(settings_.burst);
         info.queued = std::ssize(queue_);
+        if (peers_)
+            info.reaches_fleet = peers_->is_connected();
     }
 
     void bound(call_bounds& bounds) const override
@@ -128,16 +128,46 @@ public:
     bool is_at_rest() override
     {
         const std::lock_guard lock(lock_);
-        return bucket_.is_full(clock_.now());
+        return tokens_.is_full(clock_.now());
     }
 
     void update(const limiter_settings& next)
     {
-        token_bucket bucket = next.full_bucket();
         const std::lock_guard lock(lock_);
-        bucket.carry_on_from(bucket_, clock_.now());
-        bucket_ = bucket;
+        tokens_.update(next.limit, next.per, next.burst, clock_.now());
         settings_ = next;
+        wake_first();
+    }
+
+    subscription subscribe(const std::function<void(const event&)>& listener) override
+    {
+        return peers_ ? peers_->subscribe(listener) : subscription();
+    }
+
+    static void join(const std::shared_ptr<limiter_stage>& self, detail::fleet_link& fleet)
+    {
+        self->peers_ = fleet.join(self->name(), self);
+        self->tokens_.join(*self->peers_, self->clock_.now());
+        fleet.start(self->peers_);
+    }
+
+    account begin_lease(duration patience) override
+    {
+        const std::lock_guard lock(lock_);
+        return tokens_.begin_lease(later(clock_.now(), patience));
+    }
+
+    void end_lease(std::int64_t tokens, std::int64_t low_water, double share) override
+    {
+        const std::lock_guard lock(lock_);
+        tokens_.end_lease(tokens, low_water, share, clock_.now());
+        wake_first();
+    }
+
+    void carry_on_alone() override
+    {
+        const std::lock_guard lock(lock_);
+        tokens_.carry_on_alone();
         wake_first();
     }
 
@@ -153,7 +183,8 @@ private:
 
     step wait_for_turn(call_context& call, token_waiter& waiting)
     {
-        const time_point ready = &queue_.front() == &waiting ? bucket_.ready_at(waiting.cost) : never;
+        const time_point ready =
+            &queue_.front() == &waiting ? tokens_.ready_at(waiting.cost, call.now()) : never;
         waiting.on_turn = call.suspend(std::min(ready, waiting.gives_up_at));
         return step::wait;
     }
@@ -177,7 +208,8 @@ private:
     const detail::context_clock& clock_;
     mutable detail::spin_lock lock_;
     limiter_settings settings_;
-    token_bucket bucket_;
+    std::shared_ptr<detail::quota_peers> peers_;
+    detail::token_supply tokens_;
     boost::intrusive::list<token_waiter> queue_;
     std::int64_t queued_cost_ = 0;
 };
@@ -188,10 +220,19 @@ token_waiter::~token_waiter()
         owner.withdraw(*this);
 }
 
+std::shared_ptr<stage> make_limiter(const asio::any_io_executor& executor,
+                                    const rate_limiter_options& options)
+{
+    auto made = std::make_shared<limiter_stage>(executor, detail::checked("rate_limiter", options));
+    if (options.fleet.link)
+        limiter_stage::join(made, *options.fleet.link);
+    return made;
+}
+
 } // namespace
 
 rate_limiter::rate_limiter(const executor_arg& executor, const rate_limiter_options& options)
-    : policy(std::make_shared<limiter_stage>(executor.get(), detail::checked("rate_limiter", options)))
+    : policy(make_limiter(executor.get(), options))
 {
 }
 

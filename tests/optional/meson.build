@@ -1,8 +1,10 @@
 optional_sources = []
 optional_suites = []
-foreach name, dep : optional_deps
-  optional_sources += name + '.cpp'
-  optional_suites += name
+foreach name : ['admin', 'metrics', 'settings']
+  if name in optional_deps
+    optional_sources += name + '.cpp'
+    optional_suites += name
+  endif
 endforeach
 if optional_suites.length() == 0
   subdir_done()

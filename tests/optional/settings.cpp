@@ -174,6 +174,8 @@ TEST_CASE_FIXTURE(file_world, "a mistake gives the line, the key and what is all
          ":3: pipelines.p[0].trip is empty, but must be at least one rule"},
         {stage_error("type = 'circuit_breaker'\ntrip.failure_rate.window = 5"),
          ":1: pipelines.p[0].trip.failure_rate.minimum_calls is not given, and so is 20"},
+        {stage_error("type = 'rate_limiter'\nfleet = true"),
+         ":3: pipelines.p[0].fleet is true, but must be false, because"},
         {stage_error("limit = '1s'"), ":1: pipelines.p[0] needs a type: timeout, retry"},
         {stage_error("use = 'x'"), ":2: pipelines.p[0].use must be one of [policies]: none"},
         {stage_error("type = 'timeout'\nlimit = '1s'\n[[pipelines.p]]\ntype = 'timeout'\nlimit = '2s'"),

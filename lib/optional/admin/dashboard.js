@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{kind: string, name: string, settings: string, state?: string, reason?: string, next_trial_in?: number,
- *            limit?: number, in_use?: number, queued?: number, open_keys?: number}} Stage
+ *            limit?: number, in_use?: number, queued?: number, open_keys?: number, reaches_fleet?: boolean}} Stage
  * @typedef {{kind: string, text: string, times: number, ago: number}} Recent
  * @typedef {{name: string, at: number, stages: Stage[], calls: Record<string, number>, events: Record<string, number>,
  *            latency_counts: number[], recent: Recent[]}} Pipeline
@@ -119,7 +119,10 @@ function draw(card, now, bounds) {
   element.dataset.health = card.health;
   find('h2', element).textContent = now.name;
   find('.health', element).textContent = healths[card.health];
-  find('.why', element).textContent = now.stages.filter((stage) => stage.state || stage.open_keys !== undefined).map(breakerLine).join('\n');
+  find('.why', element).textContent = [
+    ...now.stages.filter((stage) => stage.state || stage.open_keys !== undefined).map(breakerLine),
+    ...now.stages.filter((stage) => stage.reaches_fleet === false).map((stage) => `${stage.name}: cut off from the fleet`),
+  ].join('\n');
   find('.stages', element).replaceChildren(
     ...now.stages.map((stage) => make('li', stage.kind === 'timeout' ? `${stage.name} ${stage.settings}` : stage.name, stage.settings)),
   );

@@ -19,6 +19,8 @@ json to_json(const stage_info& stage)
         out["state"] = to_string(*stage.state);
     if (stage.reason)
         out["reason"] = to_string(*stage.reason);
+    if (stage.reaches_fleet)
+        out["reaches_fleet"] = *stage.reaches_fleet;
     if (stage.next_trial_in)
         out["next_trial_in"] = in_seconds(*stage.next_trial_in);
     for (const auto& [name, value] :

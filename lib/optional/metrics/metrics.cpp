@@ -122,6 +122,9 @@ private:
             "Retries and hedges not made for want of budget.");
         add(event_kind::stale_result, "stale_results_total",
             "Results that a breaker ignored because its state had changed.");
+        add(event_kind::fleet_lost, "fleet_losses_total", "Times that a policy lost its fleet's store.");
+        add(event_kind::fleet_bad_value, "fleet_bad_values_total",
+            "Times that a fleet's store held something unreadable.");
         add(event_kind::would_reject, "would_reject_total",
             "Calls that a breaker which only observes would have refused.");
     }
@@ -140,6 +143,7 @@ private:
         gauge(is_bulkhead ? "permits_limit" : "keys_limit",
               is_bulkhead ? "A bulkhead's permits." : "The most keys that a cache or keyed policy may hold.",
               tags, stage.limit);
+        gauge("fleet_connected", "1 while a policy reaches its fleet's store.", tags, stage.reaches_fleet);
         gauge("calls_queued", "Calls that wait for a permit or for tokens.", tags, stage.queued);
         gauge("keys_open", "Keys whose breaker is not closed.", tags, stage.open_keys);
     }

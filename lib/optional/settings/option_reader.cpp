@@ -35,7 +35,8 @@ std::string any_of(const std::vector<std::string_view>& names)
     return names.size() > most_shown ? text + " and more" : text;
 }
 
-option_reader::option_reader(const toml::node& table, std::string path, named_things known) : known_(known)
+option_reader::option_reader(const toml::node& table, std::string path, named_things known)
+    : known_(std::move(known))
 {
     descend(&table, std::move(path));
 }
@@ -123,6 +124,15 @@ void option_reader::visit(name option, std::optional<retry_budget>& value)
         if (found == known_.budgets.end() && *text != "unlimited")
             refuse(option, "unlimited, or one of [budgets]: " + any_of(keys_of(known_.budgets)));
         value = found == known_.budgets.end() ? retry_budget::unlimited() : found->second;
+    }
+}
+
+void option_reader::visit(name option, fleet_membership& value)
+{
+    if (const auto joins = read<bool>(option, "true or false")) {
+        if (*joins && !known_.fleet.link)
+            refuse(option, "false, because the program has given its settings no fleet");
+        value = *joins ? known_.fleet : fleet_membership();
     }
 }
 

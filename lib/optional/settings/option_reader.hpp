@@ -19,6 +19,7 @@ namespace breakwater::detail {
 struct named_things {
     const named_predicates& predicates;
     const std::map<std::string, retry_budget, std::less<>>& budgets;
+    fleet_membership fleet = {};
 };
 
 /// Sets the options that a table has, and leaves the rest. It checks types; ranges are for `option_check`.
@@ -34,6 +35,7 @@ public:
     void visit(name option, std::string_view& value) override;
     void visit(name option, failure_predicate& value) override;
     void visit(name option, std::optional<retry_budget>& value) override;
+    void visit(name option, fleet_membership& value) override;
     std::size_t choose(name option, std::initializer_list<name> names, std::size_t current) override;
     bool is_set(name option, bool current) override;
     bool is_duration(name option, bool current) override;

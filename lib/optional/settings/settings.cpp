@@ -22,20 +22,20 @@ struct generation {
 class generation_maker {
 public:
     generation_maker(const executor_arg& executor, std::shared_ptr<const settings_file> file,
-                     const generation& previous)
-        : executor_(executor), previous_(previous)
+                     const generation& previous, bool is_rehearsal)
+        : executor_(executor), previous_(previous), is_rehearsal_(is_rehearsal)
     {
         next_.file = std::move(file);
     }
 
-    generation make(const named_predicates& predicates)
+    generation make(const named_predicates& predicates, const fleet_membership& fleet)
     {
         for (const auto& [name, options] : next_.file->budgets()) {
             const auto old = previous_.budgets.find(name);
             next_.budgets.emplace(name, old == previous_.budgets.end() ? retry_budget(options) : old->second)
                 .first->second.update(options);
         }
-        const named_things known{predicates, next_.budgets};
+        const named_things known{predicates, next_.budgets, fleet};
         for (const auto& [name, entry] : next_.file->shared_policies(known))
             next_.shared.emplace(name, policy("policies." + name, entry));
         for (const auto& [name, entry] : next_.file->pipelines(known)) {
@@ -52,8 +52,10 @@ public:
     }
 
 private:
-    const running_policy& policy(const std::string& owner, const policy_entry& entry)
+    const running_policy& policy(const std::string& owner, policy_entry entry)
     {
+        if (fleet_membership* fleet = is_rehearsal_ ? fleet_in(entry.options) : nullptr)
+            *fleet = {};
         const auto old_budget = previous_.implied_budgets.find(owner);
         const retry_budget& budget =
             next_.implied_budgets
@@ -71,6 +73,7 @@ private:
 
     const executor_arg& executor_;
     const generation& previous_;
+    bool is_rehearsal_;
     generation next_;
 };
 
@@ -96,8 +99,12 @@ plan whole_plan(const generation& from, plan outer)
 
 class settings_core {
 public:
-    settings_core(executor_arg home, std::filesystem::path file, named_predicates named)
-        : executor(std::move(home)), path_(std::move(file)), predicates_(std::move(named))
+    settings_core(executor_arg home, std::filesystem::path file, named_predicates named,
+                  fleet_membership fleet)
+        : executor(std::move(home)),
+          path_(std::move(file)),
+          predicates_(std::move(named)),
+          fleet_(std::move(fleet))
     {
     }
 
@@ -109,7 +116,8 @@ public:
 
         // A rehearsal on policies of its own meets every error before anything live is touched.
         const generation nothing;
-        const generation rehearsal = generation_maker(executor, file, nothing).make(predicates_);
+        const generation rehearsal =
+            generation_maker(executor, file, nothing, true).make(predicates_, fleet_);
         for (const auto& each : rehearsal.pipelines) {
             plan alone;
             alone.name = each.first;
@@ -118,7 +126,7 @@ public:
         for (const attachment& each : attachments_)
             whole_plan(rehearsal, each.outer);
 
-        current = generation_maker(executor, file, current).make(predicates_);
+        current = generation_maker(executor, file, current, false).make(predicates_, fleet_);
         for (const attachment& each : attachments_)
             if (const shared_source source = each.source.lock())
                 replace_plan(*source, whole_plan(current, each.outer));
@@ -142,13 +150,16 @@ public:
 private:
     std::filesystem::path path_;
     named_predicates predicates_;
+    fleet_membership fleet_;
     std::vector<attachment> attachments_;
 };
 
 } // namespace detail
 
-settings::settings(const executor_arg& executor, std::filesystem::path file, named_predicates predicates)
-    : core_(std::make_shared<detail::settings_core>(executor, std::move(file), std::move(predicates)))
+settings::settings(const executor_arg& executor, std::filesystem::path file, named_predicates predicates,
+                   fleet_membership fleet)
+    : core_(std::make_shared<detail::settings_core>(executor, std::move(file), std::move(predicates),
+                                                    std::move(fleet)))
 {
     reload();
 }

@@ -89,6 +89,14 @@ std::string_view* name_in(any_options& options)
 
 } // namespace
 
+fleet_membership* fleet_in(any_options& options)
+{
+    if (auto* breaker = std::get_if<circuit_breaker_options>(&options))
+        return &breaker->fleet;
+    auto* limiter = std::get_if<rate_limiter_options>(&options);
+    return limiter ? &limiter->fleet : nullptr;
+}
+
 settings_file::settings_file(const std::filesystem::path& path)
 {
     const std::string text = read_text(path);
@@ -219,6 +227,11 @@ policy_entry settings_file::read_policy(const toml::node& entry, const std::stri
     }
     reader.finish();
     std::visit([&](const auto& chosen) { check_ranges(chosen, path, {&entry, defaults}); }, policy.options);
+    const bool is_in_fleet = fleet_in(policy.options) && fleet_in(policy.options)->link;
+    // The name is what instances share it by, so a default would join unrelated policies.
+    if (is_in_fleet && (policy.per_key || *name == type_name))
+        complain(entry, path, "is in a fleet, and so needs a name of its own, and cannot be per_key");
+    policy.identity += is_in_fleet ? " in fleet" : "";
     policy.identity += (policy.per_key ? " per key " : " ") + std::string(name ? *name : "");
     return policy;
 }

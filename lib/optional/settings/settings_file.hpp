@@ -12,6 +12,9 @@ namespace breakwater::detail {
 using any_options = std::variant<timeout_settings, retry_options, circuit_breaker_options, bulkhead_options,
                                  rate_limiter_options, hedge_options, chaos_options>;
 
+/// The `fleet` option, for the types that have one.
+fleet_membership* fleet_in(any_options& options);
+
 template <class T>
 using by_name = std::map<std::string, T, std::less<>>;
 

@@ -49,12 +49,35 @@ std::shared_ptr<trial_ticket> breaker_core::request_trial(waker on_answer)
         return nullptr;
     auto ticket = std::make_shared<trial_ticket>();
     ticket->on_answer = std::move(on_answer);
+    if (!peers_) {
+        pass_to_ledger(ticket);
+        return ticket;
+    }
+    peers_->ask_for_slot([weak = weak_from_this(), ticket](bool may_run, std::shared_ptr<fleet_slot> slot) {
+        if (const auto self = may_run ? weak.lock() : nullptr) {
+            ticket->in_fleet = std::move(slot);
+            self->pass_to_ledger(ticket);
+        } else {
+            ticket->given = trial_ticket::answer::refused;
+            ticket->on_answer.wake();
+        }
+    });
+    return ticket;
+}
+
+void breaker_core::pass_to_ledger(std::shared_ptr<trial_ticket> ticket)
+{
     ++requests_;
-    on_strand([this, ticket] {
+    on_strand([this, ticket = std::move(ticket)] {
         --requests_;
         ledger_.request(ticket, *settings(), now());
     });
-    return ticket;
+}
+
+void breaker_core::join(fleet_link& fleet, std::string_view name)
+{
+    peers_ = fleet.join(name, weak_from_this());
+    fleet.start(peers_);
 }
 
 void breaker_core::settle_trial(std::shared_ptr<trial_ticket> ticket)
@@ -68,6 +91,8 @@ void breaker_core::settle_trial(std::shared_ptr<trial_ticket> ticket)
 
 void breaker_core::announce(const state_change& change)
 {
+    if (peers_)
+        peers_->note(change);
     on_strand([this, change] { listeners_.notify(change); });
 }
 

@@ -34,6 +34,10 @@ public:
     std::shared_ptr<const breaker_settings> settings() const noexcept { return settings_.get(); }
     void update(breaker_settings next);
 
+    /// Call before it is used.
+    void join(fleet_link& fleet, std::string_view name);
+    breaker_peers* peers() const noexcept { return peers_.get(); }
+
     /// Asks for a trial slot. Null if the strand is too far behind with such requests.
     std::shared_ptr<trial_ticket> request_trial(waker on_answer);
 
@@ -45,6 +49,7 @@ private:
     template <class Function>
     void on_strand(Function function);
 
+    void pass_to_ledger(std::shared_ptr<trial_ticket> ticket);
     void announce(const state_change& change);
     void ring() override;
     void review();
@@ -55,6 +60,7 @@ private:
     trial_ledger ledger_;
     listener_list<state_change> listeners_;
     replaceable<breaker_settings> settings_;
+    std::shared_ptr<breaker_peers> peers_;
     std::atomic<std::int64_t> requests_ = 0; // on their way to the strand
 };
 

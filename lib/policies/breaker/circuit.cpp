@@ -92,6 +92,26 @@ void circuit::set(circuit_state to, bool is_forced)
           clock_.now());
 }
 
+void circuit::follow_fleet(circuit_state to, duration open_for)
+{
+    const std::lock_guard lock(changing_);
+    const phase seen = current();
+    if (seen.is_forced() || (to == circuit_state::closed && seen.state() == to))
+        return;
+    if (seen.state() == to && open_for != forever)
+        open_until_ = later(clock_.now(), open_for);
+    else
+        enter(seen.next(to), open_for == forever ? change_reason::forced_in_fleet : change_reason::fleet,
+              clock_.now(), open_for);
+}
+
+void circuit::leave_fleet()
+{
+    const std::lock_guard lock(changing_);
+    if (last_reason_ == change_reason::forced_in_fleet && open_until_.get() == never)
+        open_until_ = later(clock_.now(), open_periods_.initial.get());
+}
+
 std::optional<change_reason> circuit::last_reason()
 {
     const std::lock_guard lock(changing_);
@@ -105,18 +125,20 @@ void circuit::change(phase from, circuit_state to, change_reason reason, time_po
         enter(from.next(to), reason, at);
 }
 
-void circuit::enter(phase next, change_reason reason, time_point at)
+void circuit::enter(phase next, change_reason reason, time_point at, std::optional<duration> open_for)
 {
     const circuit_state from = current().state();
     if (next.state() == circuit_state::open) {
         const double chance = open_periods_.jitter > 0 ? random_.next() : 1;
-        open_until_ =
-            next.is_forced() ? never : later(at, delay_after(open_periods_, ++times_opened_, chance));
+        open_until_ = next.is_forced()
+                          ? never
+                          : later(at, open_for.value_or(delay_after(open_periods_, ++times_opened_, chance)));
     } else if (next.state() == circuit_state::closed) {
         times_opened_ = 0;
         failure_rate_.clear();
         slow_call_rate_.clear();
-        const bool ramps = reason == change_reason::trials_succeeded && ramp_up_ != duration::zero();
+        const bool ramps =
+            reason != change_reason::forced && reason != change_reason::reset && ramp_up_ != duration::zero();
         ramp_from_ = at;
         ramp_until_ = ramps ? later(at, ramp_up_) : not_ramping;
     }

@@ -93,6 +93,12 @@ public:
     /// An operator's choice: any state but half-open, held there or not.
     void set(circuit_state to, bool is_forced);
 
+    /// The fleet is closed, or open for so long. An operator's choice for this instance comes first.
+    void follow_fleet(circuit_state to, duration open_for);
+
+    /// With nobody left to lift it, being forced open by the fleet becomes an ordinary open period.
+    void leave_fleet();
+
     std::optional<change_reason> last_reason();
     std::uint64_t stale_results() const noexcept { return stale_results_.load(std::memory_order_relaxed); }
 
@@ -117,7 +123,7 @@ private:
     bool tally_reaches(phase admitted, bool adds, std::int64_t decisive) noexcept;
     bool draw_for_ramp();
     void change(phase from, circuit_state to, change_reason reason, time_point at);
-    void enter(phase next, change_reason reason, time_point at);
+    void enter(phase next, change_reason reason, time_point at, std::optional<duration> open_for = {});
 
     std::atomic<std::uint64_t> word_ = 0;
     live<time_point> open_until_;

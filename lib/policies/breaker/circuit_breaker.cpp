@@ -40,6 +40,8 @@ public:
         : stateful_stage(options.name), core_(std::make_shared<breaker_core>(executor))
     {
         update(breaker_settings(options));
+        if (options.fleet.link)
+            core_->join(*options.fleet.link, name());
     }
 
     step enter(call_context& call) override
@@ -78,6 +80,8 @@ public:
         info.settings = core_->settings()->summary();
         info.state = seen.state();
         info.reason = machine().last_reason();
+        if (core_->peers())
+            info.reaches_fleet = core_->peers()->is_connected();
         if (seen.state() == circuit_state::open && machine().open_until() != never)
             info.next_trial_in = std::max(machine().open_until() - core_->now(), duration::zero());
     }
@@ -94,8 +98,15 @@ public:
 
     subscription subscribe(const std::function<void(const event&)>& listener) override
     {
-        return core_->listeners().add([listener, policy = name()](const state_change& change) {
+        subscription changes = core_->listeners().add([listener,
+                                                       policy = name()](const state_change& change) {
             listener({.kind = event_kind::state_change, .at = change.at, .policy = policy, .change = change});
+        });
+        if (!core_->peers())
+            return changes;
+        return subscription([changes, news = core_->peers()->subscribe(listener)] {
+            changes.unsubscribe();
+            news.unsubscribe();
         });
     }
 
@@ -126,12 +137,19 @@ private:
         const finding found = admitted.counts ? judge(call) : finding::nothing;
         if (found == finding::nothing)
             return true;
-        if (admitted.ticket)
-            admitted.ticket->status = trial_ticket::use::spent;
         const bool was_slow =
             admitted.slow_at != never &&
             core_->clock().has_reached(later(admitted.slow_at, detail::walk::of(call).waited()));
+        if (admitted.ticket)
+            spend(*admitted.ticket, found == finding::health && !was_slow);
         return machine().record(admitted.phase, {found == finding::fault, was_slow});
+    }
+
+    static void spend(trial_ticket& ticket, bool has_succeeded) noexcept
+    {
+        ticket.status = trial_ticket::use::spent;
+        if (ticket.in_fleet)
+            ticket.in_fleet->has_succeeded = has_succeeded;
     }
 
     // A call that never ends would otherwise never count.

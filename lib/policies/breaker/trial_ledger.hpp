@@ -1,6 +1,7 @@
 #pragma once
 
 #include "circuit.hpp"
+#include "policies/fleet_link.hpp"
 
 #include <breakwater/waker.hpp>
 
@@ -19,8 +20,9 @@ struct trial_ticket {
     waker on_answer;
     std::atomic<answer> given = answer::pending;
     std::atomic<use> status = use::held;
-    circuit::phase phase;         ///< Set before it is granted.
-    time_point lease_end = never; ///< Likewise.
+    circuit::phase phase;                 ///< Set before it is granted.
+    time_point lease_end = never;         ///< Likewise.
+    std::shared_ptr<fleet_slot> in_fleet; ///< Likewise, if the fleet has a say.
 
 private:
     friend class trial_ledger;

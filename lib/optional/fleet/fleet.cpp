@@ -1,0 +1,83 @@
+#include "options/option_check.hpp"
+#include "store_session.hpp"
+
+namespace breakwater {
+namespace {
+
+using namespace detail;
+
+const fleet_options& checked_fleet(const fleet_options& options)
+{
+    fleet_options copy = options;
+    option_check check("fleet");
+    check.require(!copy.prefix.empty() && copy.prefix.find_first_of("{}") == std::string_view::npos, "prefix",
+                  "'" + std::string(copy.prefix) + "'", "some text with no braces");
+    check.visit("quorum", copy.quorum, 0, 1);
+    check.visit("heartbeat", copy.heartbeat, sign::positive);
+    check.require(copy.heartbeat.get() <= std::chrono::minutes(10), "heartbeat",
+                  to_text(copy.heartbeat.get()), "at most 10 minutes");
+    check.visit("store_timeout", copy.store_timeout, sign::positive);
+    check.visit("assumed_instances", copy.assumed_instances, 1, 10'000);
+    return options;
+}
+
+/// The session is open for as long as a handle or a policy holds this.
+class open_session final : public fleet_link, public std::enable_shared_from_this<open_session> {
+public:
+    explicit open_session(std::shared_ptr<store_session> made) : session(std::move(made)) { session->open(); }
+    open_session(const open_session&) = delete;
+    open_session& operator=(const open_session&) = delete;
+    ~open_session() override { session->close(); }
+
+    std::shared_ptr<breaker_peers> join(std::string_view name, std::weak_ptr<breaker_core> breaker) override
+    {
+        return make_breaker_member(shared_from_this(), *session, name, std::move(breaker));
+    }
+
+    std::shared_ptr<quota_peers> join(std::string_view name, std::weak_ptr<quota_holder> limiter) override
+    {
+        return make_quota_member(shared_from_this(), *session, name, std::move(limiter));
+    }
+
+    void start(const std::shared_ptr<fleet_part>& part) override
+    {
+        session->add(std::dynamic_pointer_cast<member>(part));
+    }
+
+    const std::shared_ptr<store_session> session;
+};
+
+const std::shared_ptr<store_session>& session_of(const std::shared_ptr<fleet_link>& link)
+{
+    return static_cast<const open_session&>(*link).session;
+}
+
+} // namespace
+
+fleet::fleet(const executor_arg& executor, const boost::redis::config& store, const fleet_options& options)
+    : link_(std::make_shared<open_session>(
+          std::make_shared<store_session>(executor.get(), store, checked_fleet(options))))
+{
+}
+
+bool fleet::is_connected() const noexcept
+{
+    return session_of(link_)->is_connected();
+}
+
+asio::awaitable<void> fleet::force_open(std::string breaker) const
+{
+    return store_session::order(session_of(link_), breaker_order(std::move(breaker), "force"));
+}
+
+asio::awaitable<void> fleet::reset(std::string breaker) const
+{
+    return store_session::order(session_of(link_), breaker_order(std::move(breaker), "reset"));
+}
+
+void fleet::close() const
+{
+    session_of(link_)->close();
+}
+
+} // namespace breakwater

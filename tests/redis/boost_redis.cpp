@@ -1,1 +1,0 @@
-#include <boost/redis/src.hpp>
