@@ -3,8 +3,6 @@
 #include <breakwater/breakwater.hpp>
 #include <breakwater/testing.hpp>
 
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/detached.hpp>
 #include <boost/asio/io_context.hpp>
 
 #include <iostream>
@@ -27,8 +25,8 @@ int main()
         return bw::testing::sleep(24h);
     };
     while (time.elapsed() < 1h) {
-        asio::co_spawn(context, guarded(hung_service), asio::detached);
-        time.advance(1s);
+        const bw::outcome<void> result = time.run(guarded(hung_service, bw::as_outcome));
+        time.advance(result.error() == bw::errc::timed_out ? 500ms : 1s);
     }
     const bool was_spared = calls < 70; // of 3,600
     // [outage]

@@ -29,9 +29,9 @@ breakwater_lib = library(
   'options/option_list.cpp',
   'plan_builder.cpp',
   'testing.cpp',
-  'observe/event.cpp',
+  'event.cpp',
   'observe/observer.cpp',
-  'observe/registry.cpp',
+  'registry.cpp',
   'policies/abandonment.cpp',
   'policies/backoff.cpp',
   'policies/breaker/breaker_core.cpp',
@@ -75,7 +75,7 @@ pkgconfig.generate(
   breakwater_lib,
   description: 'Resilience policies for Boost.Asio coroutines',
   extra_cflags: public_args,
-  libraries: [boost, threads],
+  libraries: [boost.as_system('non-system'), threads],
 )
 
 cmake_dir = get_option('libdir') / 'cmake' / 'breakwater'

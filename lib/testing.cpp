@@ -2,12 +2,14 @@
 
 #include <breakwater/testing.hpp>
 
+#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/error.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <boost/system/system_error.hpp>
 
 #include <algorithm>
 #include <memory>
+#include <stdexcept>
 
 namespace breakwater::testing {
 
@@ -82,6 +84,20 @@ void virtual_time::run()
 {
     while (advance_to_next_timer()) {
     }
+}
+
+void virtual_time::run_to_end(asio::awaitable<void> scenario)
+{
+    const auto ending = std::make_shared<std::optional<std::exception_ptr>>();
+    asio::co_spawn(*contexts_.at(0), std::move(scenario),
+                   [ending](const std::exception_ptr& thrown) { ending->emplace(thrown); });
+    poll();
+    while (!*ending)
+        if (!advance_to_next_timer())
+            throw std::logic_error(
+                "breakwater: the scenario waits for something that is not on virtual time");
+    if (**ending)
+        std::rethrow_exception(**ending);
 }
 
 time_point virtual_time::next_timer() const

@@ -99,7 +99,8 @@ void serve(const arguments& given)
     mock_service reviews(ex, R"(["good"])");
 
     // [operate]
-    const bw::settings settings{ex, given.settings};
+    const auto is_timeout = [](const bw::failure& why) { return why.code == bw::errc::timed_out; };
+    const bw::settings settings{ex, given.settings, {{"timeouts", is_timeout}}}; // for when = "timeouts"
     const bw::registry registry{ex};
     const auto guard_for = [&](std::string_view name, const response& spare) {
         return registry.add(settings.pipeline(bw::pipeline_builder{ex, name}.fallback(spare)));

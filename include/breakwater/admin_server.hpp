@@ -39,6 +39,7 @@ public:
     admin_server& operator=(const admin_server&) = delete;
     ~admin_server();
 
+    /// Where it listens.
     const asio::ip::tcp::endpoint& endpoint() const noexcept { return endpoint_; }
 
     /// Stops listening and drops every connection. From any thread.

@@ -50,13 +50,15 @@ void clear_cached(stage& cache);
 template <std::copy_constructible T>
 class cache : public policy<T, repeats::no> {
 public:
-    explicit cache(const executor_arg& /*executor*/, cache_options options = {})
-        : policy<T, repeats::no>(detail::make_cache_stage(std::move(options), {&copy_from, &give_to}))
+    explicit cache(const executor_arg& /*executor*/, const cache_options& options = {})
+        : policy<T, repeats::no>(detail::make_cache_stage(options, {&copy_from, &give_to}))
     {
     }
 
     /// Forgets a key's value, and that of a call which is running for it.
     void erase(std::string_view key) const { detail::erase_cached(this->template only_stage<stage>(), key); }
+
+    /// The same for every key.
     void clear() const { detail::clear_cached(this->template only_stage<stage>()); }
 
 private:

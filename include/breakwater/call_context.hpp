@@ -82,7 +82,7 @@ public:
     /// Whether it was running, not waiting, when its per-call deadline passed.
     bool missed_deadline() const noexcept { return ending_.missed_deadline(); }
 
-    /// For any ending but success: the detail.
+    /// The detail of the ending; for a success, only its kind.
     const breakwater::failure& failure();
 
     /// Whether `when` is empty or accepts `failure()`.
@@ -132,13 +132,9 @@ public:
     /// Waits until `until`, with the time counted as the service's and not as ours.
     [[nodiscard]] step stall(time_point until);
 
-    /// Runs `task` under the deadlines around this stage, then goes outward. If it throws, the call fails.
-    [[nodiscard]] step run(asio::awaitable<void> task)
-    {
-        task_.emplace(std::move(task));
-        task_forks_ = false;
-        return step::run;
-    }
+    /// Runs `task` under the deadlines around this stage, and then goes `inward` or `outward`. If the task
+    /// ends the call, by throwing, rejecting it or setting a result, the call goes outward regardless.
+    [[nodiscard]] step run(asio::awaitable<void> task, step then);
 
 protected:
     call_context() = default;
@@ -195,6 +191,7 @@ protected:
     bool is_repeatable_ = true;   // not marked, and nothing marked has begun inside it
     bool is_stalled_ = false;
     bool task_forks_ = false;
+    bool task_leads_inward_ = false;
     detail::local_stack locals_;
     std::shared_ptr<detail::waiter> waiter_;
     std::optional<asio::awaitable<void>> task_;

@@ -10,11 +10,12 @@ struct chaos_options {
     /// Default: off, whatever the rates.
     bool enabled = false;
 
-    /// The share of calls that fail with `fault`, without reaching the service. Default: none.
+    /// The share of calls that fail with `fault`, without reaching the service. Default: none, and a reset
+    /// connection.
     double fault_rate = 0;
     error_code fault = asio::error::connection_reset;
 
-    /// The share of calls that are first held up for `delay`, as if by the service. Default: none.
+    /// The share of calls that are first held up for `delay`, as if by the service. Default: none, and 1 s.
     double delay_rate = 0;
     time_span delay = std::chrono::seconds(1);
 };
@@ -24,6 +25,7 @@ class chaos : public policy<any_result, repeats::no> {
 public:
     explicit chaos(const executor_arg& executor, const chaos_options& options = {});
 
+    /// From any thread. Calls that are being held up stay so.
     void enable(bool on) const noexcept;
 };
 

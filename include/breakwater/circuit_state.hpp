@@ -12,20 +12,22 @@ enum class circuit_state {
     half_open, ///< A few trial calls pass.
 };
 
+/// Why a breaker changed state.
 enum class change_reason {
-    consecutive_failures,
-    failure_rate,
-    slow_call_rate,
-    open_period_over,
-    trial_failed,
-    trial_lease_expired,
-    trials_succeeded,
-    forced,
-    reset,
-    fleet,
-    forced_in_fleet,
+    consecutive_failures, ///< This trip rule was met,
+    failure_rate,         ///< or this,
+    slow_call_rate,       ///< or this.
+    open_period_over,     ///< It is time for trials.
+    trial_failed,         ///< Or was slow, under a slow-call rule.
+    trial_lease_expired,  ///< A trial hung.
+    trials_succeeded,     ///< All of them.
+    forced,               ///< By `force_open` or `force_closed`.
+    reset,                ///< By `reset`.
+    fleet,                ///< By the fleet's quorum or its trials.
+    forced_in_fleet,      ///< By `fleet::force_open`.
 };
 
+/// What a breaker's listeners are told. An operator's order is told even if the state stays the same.
 struct state_change {
     circuit_state from;
     circuit_state to;

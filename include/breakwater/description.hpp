@@ -22,7 +22,7 @@ struct stage_info {
     std::optional<std::int64_t> in_use = {};
     std::optional<std::int64_t> queued = {};
     std::optional<std::int64_t> open_keys = {};
-    std::optional<bool> reaches_fleet = {};
+    std::optional<bool> reaches_fleet = {}; ///< Set only for a policy that is in one.
 };
 
 /// The most that a call can do, as seen from outside some of its stages.

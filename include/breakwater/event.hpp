@@ -5,6 +5,7 @@
 #include <breakwater/time.hpp>
 
 #include <cstdint>
+#include <exception>
 #include <iosfwd>
 #include <optional>
 #include <string>
@@ -38,7 +39,8 @@ struct event {
     std::string policy = {};
     std::string key = {}; ///< For a state change under a keyed policy.
     error_code code = {};
-    std::int64_t attempt = 0; ///< How many attempts the call had made.
+    std::exception_ptr exception = {}; ///< What was thrown, if `code` comes from that.
+    std::int64_t attempt = 0;          ///< How many attempts the call had made.
     duration delay = {};
     std::optional<state_change> change = {};
 };

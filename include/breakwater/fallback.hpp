@@ -59,7 +59,7 @@ public:
 
         call.report(event_kind::fallback, call.failure().code);
         if constexpr (fallback_coroutine<Source>) {
-            return call.run(recover(call, call.failure()));
+            return call.run(recover(call, call.failure()), step::outward);
         } else {
             if constexpr (!fallback_function<Source>) {
                 call.set_result<T>(std::as_const(source_));

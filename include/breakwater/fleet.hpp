@@ -51,6 +51,7 @@ public:
 
     operator fleet_membership() const noexcept { return {link_}; }
 
+    /// Whether the store answered the last time that it was asked.
     bool is_connected() const noexcept;
 
     /// Holds the breaker of that name open in every instance, or closes it in all and lifts that.

@@ -22,6 +22,7 @@ public:
     {
     }
 
+    /// The builder's name, which errors, events and metrics give.
     const std::string& name() const noexcept { return detail::name_of(*detail::source_of(*this)); }
 
     /// From now on, this pipeline and its copies use the policies of `next`. Calls in flight are not

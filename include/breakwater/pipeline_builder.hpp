@@ -80,9 +80,9 @@ public:
     /// Fixes the result type, which must be named unless it is fixed already.
     template <class T = Result>
         requires std::copy_constructible<T>
-    [[nodiscard]] pipeline_builder<T> cache(cache_options options = {}) const
+    [[nodiscard]] pipeline_builder<T> cache(const cache_options& options = {}) const
     {
-        return cache(breakwater::cache<T>(parts_.executor(), std::move(options)));
+        return cache(breakwater::cache<T>(parts_.executor(), options));
     }
 
     template <class T>

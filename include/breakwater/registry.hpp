@@ -42,6 +42,9 @@ struct pipeline_snapshot {
     std::map<std::pair<std::string, circuit_state>, std::uint64_t> transitions; ///< By policy and new state.
     latency_histogram latency;
     std::vector<recent_event> recent; ///< Up to 16, newest first.
+
+    std::uint64_t count(ending kind) const noexcept { return calls[static_cast<std::size_t>(kind)]; }
+    std::uint64_t count(event_kind kind) const noexcept { return events[static_cast<std::size_t>(kind)]; }
 };
 
 namespace detail {
@@ -57,7 +60,7 @@ public:
     /// Starts to observe `observed` and its copies. A pipeline of the same name is superseded, and its counts
     /// go on. Throws `std::invalid_argument` if it has no name, or is in another registry.
     template <class Result>
-    const pipeline<Result>& add(const pipeline<Result>& observed) const
+    pipeline<Result> add(const pipeline<Result>& observed) const
     {
         add(detail::source_of(observed));
         return observed;

@@ -28,7 +28,7 @@ struct retry_options {
 /// Makes a failed call again. Gives up with the last failure rather than sleep past a deadline.
 class retry : public policy<any_result, repeats::yes> {
 public:
-    explicit retry(const executor_arg& executor, retry_options options = {});
+    explicit retry(const executor_arg& executor, const retry_options& options = {});
 };
 
 } // namespace breakwater

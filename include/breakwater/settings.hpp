@@ -53,6 +53,7 @@ public:
     /// One of the file's shared breakers, to force or to listen to. Throws `settings_error` if there is none.
     breakwater::circuit_breaker circuit_breaker(std::string_view name) const;
 
+    /// In alphabetical order.
     std::vector<std::string> pipeline_names() const;
 
     /// Reads the file again and applies all of it, or throws `settings_error` and applies none.

@@ -7,6 +7,9 @@
 #include <boost/asio/io_context.hpp>
 
 #include <cstdint>
+#include <memory>
+#include <optional>
+#include <type_traits>
 #include <vector>
 
 namespace breakwater::testing {
@@ -28,6 +31,7 @@ public:
     /// Forgets a context, so that it can be destroyed.
     void detach(asio::io_context& context);
 
+    /// The clock starts at zero.
     time_point now() const noexcept { return time_point(elapsed_); }
     duration elapsed() const noexcept { return elapsed_; }
 
@@ -46,7 +50,28 @@ public:
     /// Advances until no timer is left.
     void run();
 
+    /// Runs `scenario`, advancing until it ends, and returns what it gives or rethrows what it throws.
+    /// Throws `std::logic_error` if it waits for something that no timer brings.
+    template <class T>
+    T run(asio::awaitable<T> scenario)
+    {
+        if constexpr (std::is_void_v<T>) {
+            run_to_end(std::move(scenario));
+        } else {
+            const auto result = std::make_shared<std::optional<T>>();
+            run_to_end(keep(std::move(scenario), result));
+            return std::move(**result);
+        }
+    }
+
 private:
+    template <class T>
+    static asio::awaitable<void> keep(asio::awaitable<T> scenario, std::shared_ptr<std::optional<T>> result)
+    {
+        result->emplace(co_await std::move(scenario));
+    }
+
+    void run_to_end(asio::awaitable<void> scenario);
     time_point next_timer() const;
 
     std::vector<asio::io_context*> contexts_;

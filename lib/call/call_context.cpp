@@ -40,6 +40,13 @@ bool call_context::may_substitute()
 
 const failure& call_context::failure()
 {
+    static const breakwater::failure none = [] {
+        breakwater::failure empty;
+        empty.kind = ending::success;
+        return empty;
+    }();
+    if (kind() == ending::success)
+        return none;
     breakwater::failure& details = ending_.details();
     if (ending_.retry_at() != never)
         details.retry_after = std::max(ending_.retry_at() - now(), duration::zero());
@@ -92,6 +99,9 @@ std::string_view call_context::current_stage_name() const noexcept
                        .at = now(),
                        .policy = std::string(policy),
                        .code = code,
+                       .exception = code && code == ending_.code() && kind != event_kind::rejection
+                                        ? ending_.exception()
+                                        : nullptr,
                        .attempt = trunk_->attempts_,
                        .delay = delay});
 }
@@ -100,6 +110,19 @@ void call_context::report_if_timed_out()
 {
     if (observer_ && ending_.is_ours() && ending_.code() == errc::timed_out)
         report_as(limit_->tightest().origin().policy, event_kind::timeout, ending_.code());
+}
+
+step call_context::run(asio::awaitable<void> task, step then)
+{
+    task_.emplace(std::move(task));
+    task_forks_ = false;
+    task_leads_inward_ = then == step::inward;
+    // With no ending before the task, any after it is the task's.
+    if (task_leads_inward_) {
+        job_->discard();
+        ending_.succeed();
+    }
+    return step::run;
 }
 
 step call_context::stall(time_point until)

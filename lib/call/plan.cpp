@@ -1,4 +1,4 @@
-#include "options/option_check.hpp"
+#include "support/duration_text.hpp"
 
 #include <breakwater/detail/plan.hpp>
 #include <breakwater/stage.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "spin_lock.hpp"
-#include "thread_shard.hpp"
+#include "support/spin_lock.hpp"
+#include "support/thread_shard.hpp"
 
 #include <breakwater/detail/plan.hpp>
 

@@ -1,4 +1,4 @@
-#include "spin_lock.hpp"
+#include "support/spin_lock.hpp"
 
 #include <breakwater/detail/spawn.hpp>
 

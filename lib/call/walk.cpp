@@ -34,6 +34,9 @@ void walk::heed_caller() noexcept
 
 step walk::after_suspension()
 {
+    if (position_ == position::running_task && task_leads_inward_ && kind() == ending::success &&
+        !job_->view())
+        return unless_interrupted(step::inward);
     if (position_ > position::waiting)
         return step::outward;
     const bool has_waited = position_ == position::waiting;

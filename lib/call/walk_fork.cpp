@@ -8,7 +8,7 @@ namespace breakwater::detail {
 
 step walk::fork(asio::awaitable<void> task)
 {
-    const step next = run(std::move(task));
+    const step next = run(std::move(task), step::outward);
     task_forks_ = true;
     return next;
 }

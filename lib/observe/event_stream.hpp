@@ -1,6 +1,6 @@
 #pragma once
 
-#include "listener_list.hpp"
+#include "support/listener_list.hpp"
 
 #include <breakwater/event.hpp>
 

@@ -1,15 +1,13 @@
 #pragma once
 
-#include "option_list.hpp"
+#include "option_visitor.hpp"
+#include "support/duration_text.hpp"
 
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
 namespace breakwater::detail {
-
-/// A duration as it would be written, such as "250ms".
-std::string to_text(duration value);
 
 class bad_option : public std::invalid_argument {
 public:
@@ -40,13 +38,5 @@ private:
     std::string_view policy_;
     std::string path_;
 };
-
-template <class Options>
-Options checked(std::string_view policy, Options options)
-{
-    option_check check(policy);
-    list_options(check, options);
-    return options;
-}
 
 } // namespace breakwater::detail

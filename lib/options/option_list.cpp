@@ -1,7 +1,5 @@
 #include "option_list.hpp"
 
-#include "option_check.hpp"
-
 #include <algorithm>
 #include <array>
 

@@ -3,6 +3,8 @@
 // Each option's name and range stand once, in `list_options`. Checking options and reading them from a file
 // are two visitors of that list.
 
+#include "option_check.hpp"
+
 #include <breakwater/bulkhead.hpp>
 #include <breakwater/cache.hpp>
 #include <breakwater/chaos.hpp>
@@ -13,59 +15,7 @@
 #include <breakwater/retry.hpp>
 #include <breakwater/timeout.hpp>
 
-#include <initializer_list>
-#include <string>
-#include <string_view>
-
 namespace breakwater::detail {
-
-/// The most of anything that is counted in memory.
-inline constexpr std::int64_t most_counted = 1'000'000'000;
-
-enum class sign : bool { not_negative, positive };
-
-class option_visitor {
-public:
-    using name = std::string_view;
-
-    option_visitor() = default;
-    option_visitor(const option_visitor&) = delete;
-    option_visitor& operator=(const option_visitor&) = delete;
-    virtual ~option_visitor() = default;
-
-    virtual void visit(name option, count& value, std::int64_t low, std::int64_t high) = 0;
-    virtual void visit(name option, double& value, double low, double high) = 0;
-    virtual void visit(name option, time_span& value, sign wanted) = 0;
-
-    // These have no range.
-    virtual void visit(name /*option*/, bool& /*value*/) {}
-    virtual void visit(name /*option*/, std::string_view& /*value*/) {}
-    virtual void visit(name /*option*/, failure_predicate& /*value*/) {}
-    virtual void visit(name /*option*/, std::optional<retry_budget>& /*value*/) {}
-
-    virtual void visit(name /*option*/, fleet_membership& /*value*/) {}
-
-    /// Which of `names` the option is to be.
-    virtual std::size_t choose(name /*option*/, std::initializer_list<name> /*names*/, std::size_t current)
-    {
-        return current;
-    }
-
-    /// Whether an optional option is to be set.
-    virtual bool is_set(name /*option*/, bool current) { return current; }
-
-    /// Whether an option that is a duration or a count is to be the duration.
-    virtual bool is_duration(name /*option*/, bool current) { return current; }
-
-    /// Visits options that belong together, under one name.
-    virtual void group(name option, const std::function<void()>& members) = 0;
-
-    /// A rule that is more than a range.
-    virtual void require(bool /*holds*/, name /*option*/, const std::string& /*value*/,
-                         const std::string& /*valid*/)
-    {
-    }
-};
 
 /// A timeout's arguments.
 struct timeout_settings {
@@ -83,5 +33,13 @@ void list_options(option_visitor& visitor, hedge_options& options);
 void list_options(option_visitor& visitor, chaos_options& options);
 void list_options(option_visitor& visitor, cache_options& options);
 void list_options(option_visitor& visitor, keyed_options& options);
+
+template <class Options>
+Options checked(std::string_view policy, Options options)
+{
+    option_check check(policy);
+    list_options(check, options);
+    return options;
+}
 
 } // namespace breakwater::detail

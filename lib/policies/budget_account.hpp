@@ -1,6 +1,6 @@
 #pragma once
 
-#include "live_setting.hpp"
+#include "support/live_setting.hpp"
 
 #include <breakwater/detail/walk.hpp>
 #include <breakwater/retry_budget.hpp>

@@ -1,8 +1,8 @@
 #include "bounds.hpp"
 #include "limit_finder.hpp"
-#include "live_setting.hpp"
-#include "options/option_check.hpp"
+#include "options/option_list.hpp"
 #include "permit_pool.hpp"
+#include "support/live_setting.hpp"
 
 #include <breakwater/bulkhead.hpp>
 

@@ -1,7 +1,7 @@
 #include "lru_table.hpp"
-#include "options/option_check.hpp"
+#include "options/option_list.hpp"
 #include "runtime/runtime.hpp"
-#include "spin_lock.hpp"
+#include "support/spin_lock.hpp"
 
 #include <breakwater/cache.hpp>
 

@@ -1,6 +1,6 @@
 #include "bounds.hpp"
-#include "live_setting.hpp"
-#include "options/option_check.hpp"
+#include "options/option_list.hpp"
+#include "support/live_setting.hpp"
 
 #include <breakwater/chaos.hpp>
 

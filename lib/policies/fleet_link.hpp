@@ -57,17 +57,20 @@ public:
         std::int64_t borrowed;     ///< Taken from its own share since it was last asked.
     };
 
+    struct lease {
+        std::int64_t tokens;    ///< Negative if some are taken back.
+        std::int64_t low_water; ///< It is to ask again when it has fewer.
+        double share;           ///< Of the quota, for when the store does not answer.
+        duration pause;         ///< Until the store has more to give.
+    };
+
     quota_holder() = default;
     quota_holder(const quota_holder&) = delete;
     quota_holder& operator=(const quota_holder&) = delete;
     virtual ~quota_holder() = default;
 
-    /// If the store has not answered by `patience`, calls use the share meanwhile.
-    virtual account begin_lease(duration patience) = 0;
-
-    /// It asks again when it has fewer than `low_water`. `share` of the quota is its own if the store is
-    /// lost.
-    virtual void end_lease(std::int64_t tokens, std::int64_t low_water, double share) = 0;
+    virtual account begin_lease() = 0;
+    virtual void end_lease(const lease& given) = 0;
     virtual void carry_on_alone() = 0;
 };
 

@@ -2,9 +2,9 @@
 #include "budget_account.hpp"
 #include "call/branch_group.hpp"
 #include "latency_quantile.hpp"
-#include "live_setting.hpp"
-#include "options/option_check.hpp"
+#include "options/option_list.hpp"
 #include "runtime/runtime.hpp"
+#include "support/live_setting.hpp"
 
 #include <breakwater/hedge.hpp>
 

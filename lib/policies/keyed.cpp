@@ -1,8 +1,8 @@
-#include "listener_list.hpp"
-#include "live_setting.hpp"
 #include "lru_table.hpp"
-#include "options/option_check.hpp"
-#include "spin_lock.hpp"
+#include "options/option_list.hpp"
+#include "support/listener_list.hpp"
+#include "support/live_setting.hpp"
+#include "support/spin_lock.hpp"
 
 #include <breakwater/keyed.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "live_setting.hpp"
-#include "spin_lock.hpp"
+#include "support/live_setting.hpp"
+#include "support/spin_lock.hpp"
 
 #include <breakwater/time.hpp>
 

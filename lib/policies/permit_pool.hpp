@@ -1,6 +1,6 @@
 #pragma once
 
-#include "thread_shard.hpp"
+#include "support/thread_shard.hpp"
 
 #include <breakwater/waker.hpp>
 

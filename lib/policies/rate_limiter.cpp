@@ -1,7 +1,7 @@
 #include "bounds.hpp"
-#include "options/option_check.hpp"
+#include "options/option_list.hpp"
 #include "runtime/runtime.hpp"
-#include "spin_lock.hpp"
+#include "support/spin_lock.hpp"
 #include "token_supply.hpp"
 
 #include <breakwater/rate_limiter.hpp>
@@ -69,7 +69,7 @@ public:
         std::unique_lock lock(lock_);
         if (cost == 0)
             return step::inward;
-        const time_point ready = cost <= settings_.burst ? tokens_.ready_at(queued_cost_ + cost, now) : never;
+        const time_point ready = cost <= settings_.burst ? tokens_.ready_at(cost, now, queued_cost_) : never;
         if (queue_.empty() && ready <= now) {
             tokens_.take(cost, now);
             return step::inward;
@@ -151,16 +151,16 @@ public:
         fleet.start(self->peers_);
     }
 
-    account begin_lease(duration patience) override
+    account begin_lease() override
     {
         const std::lock_guard lock(lock_);
-        return tokens_.begin_lease(later(clock_.now(), patience));
+        return tokens_.begin_lease(clock_.now());
     }
 
-    void end_lease(std::int64_t tokens, std::int64_t low_water, double share) override
+    void end_lease(const lease& given) override
     {
         const std::lock_guard lock(lock_);
-        tokens_.end_lease(tokens, low_water, share, clock_.now());
+        tokens_.end_lease(given, clock_.now());
         wake_first();
     }
 

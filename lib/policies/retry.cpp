@@ -1,6 +1,6 @@
 #include "bounds.hpp"
 #include "budget_account.hpp"
-#include "options/option_check.hpp"
+#include "options/option_list.hpp"
 
 #include <breakwater/retry.hpp>
 
@@ -78,8 +78,8 @@ private:
 
 } // namespace
 
-retry::retry(const executor_arg& /*executor*/, retry_options options)
-    : policy(std::make_shared<retry_stage>(detail::checked("retry", std::move(options))))
+retry::retry(const executor_arg& /*executor*/, const retry_options& options)
+    : policy(std::make_shared<retry_stage>(detail::checked("retry", options)))
 {
 }
 

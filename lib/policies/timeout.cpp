@@ -1,5 +1,5 @@
 #include "abandonment.hpp"
-#include "options/option_check.hpp"
+#include "options/option_list.hpp"
 
 #include <breakwater/time_limit.hpp>
 #include <breakwater/timeout.hpp>

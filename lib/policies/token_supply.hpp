@@ -20,12 +20,13 @@ public:
 
     bool is_full(time_point now) const noexcept { return bucket_.is_full(now); }
 
-    /// When `cost` tokens will be there; while it waits for a lease, a guess.
-    time_point ready_at(std::int64_t cost, time_point now) noexcept
+    /// When there will be `cost` tokens after `ahead` have gone to others; while it waits for a lease, a
+    /// guess.
+    time_point ready_at(std::int64_t cost, time_point now, std::int64_t ahead = 0) noexcept
     {
-        if (cost <= leased_)
+        if (ahead + cost <= leased_)
             return time_point::min();
-        return peers_ ? ready_in_fleet(cost, now) : bucket_.ready_at(cost);
+        return peers_ ? ready_in_fleet(cost, now, ahead) : bucket_.ready_at(ahead + cost);
     }
 
     void take(std::int64_t cost, time_point at)
@@ -54,18 +55,19 @@ public:
         resize_bucket(now);
     }
 
-    quota_holder::account begin_lease(time_point patient_until) noexcept
+    quota_holder::account begin_lease(time_point now) noexcept
     {
-        alone_from_ = std::min(alone_from_, patient_until);
+        alone_from_ = std::min(alone_from_, later(now, patience));
         return {limit_, per_, burst_, leased_, std::exchange(largest_cost_, 0), std::exchange(borrowed_, 0)};
     }
 
-    void end_lease(std::int64_t tokens, std::int64_t low_water, double share, time_point now)
+    void end_lease(const quota_holder::lease& given, time_point now)
     {
         alone_from_ = never;
-        leased_ += tokens;
-        low_water_ = low_water;
-        share_ = share;
+        leased_ += given.tokens;
+        low_water_ = given.low_water;
+        share_ = given.share;
+        next_lease_at_ = later(now, given.pause);
         resize_bucket(now);
         if (leased_ < low_water_)
             ask_for_more();
@@ -74,6 +76,9 @@ public:
     void carry_on_alone() noexcept { alone_from_ = time_point::min(); }
 
 private:
+    // How long a lease may take before calls draw on the share.
+    static constexpr duration patience = std::chrono::milliseconds(50);
+
     void ask_for_more()
     {
         low_water_ = 0;
@@ -88,14 +93,18 @@ private:
             borrowed_ += cost;
     }
 
-    [[gnu::noinline]] time_point ready_in_fleet(std::int64_t cost, time_point now) noexcept
+    [[gnu::noinline]] time_point ready_in_fleet(std::int64_t cost, time_point now,
+                                                std::int64_t ahead) noexcept
     {
         if (now >= alone_from_)
-            return bucket_.ready_at(cost <= burst_ ? std::min(cost, bucket_.burst()) : cost);
-        if (std::exchange(largest_cost_, std::max(largest_cost_, std::min(cost, burst_))) == 0)
+            return bucket_.ready_at(ahead + std::min(cost, bucket_.burst()));
+        // The store may be stuck in an exchange that is another policy's.
+        alone_from_ = std::min(alone_from_, later(std::max(now, next_lease_at_), patience));
+        if (std::exchange(largest_cost_, std::max(largest_cost_, cost)) == 0)
             ask_for_more();
         const duration until_they_come =
-            time_span(per_ * (static_cast<double>(cost - leased_) / static_cast<double>(limit_))).get();
+            time_span(per_ * (static_cast<double>(ahead + cost - leased_) / static_cast<double>(limit_)))
+                .get();
         return later(now, std::max<duration>(until_they_come, std::chrono::milliseconds(1)));
     }
 
@@ -118,6 +127,7 @@ private:
     std::int64_t low_water_ = 0;
     std::int64_t largest_cost_ = 0;
     std::int64_t borrowed_ = 0;
+    time_point next_lease_at_;
     time_point alone_from_ = time_point::min();
 };
 

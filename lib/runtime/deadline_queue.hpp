@@ -1,7 +1,7 @@
 #pragma once
 
 #include "context_clock.hpp"
-#include "spin_lock.hpp"
+#include "support/spin_lock.hpp"
 
 #include <breakwater/detail/asio_internals.hpp>
 

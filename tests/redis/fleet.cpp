@@ -71,6 +71,8 @@ TEST_CASE("an operator's order reaches every instance, and those that come later
     REQUIRE(fleet.all_become("state", is_open));
     sleep_for(1500ms);
     CHECK(fleet.sum("state") == 3 * is_open);
+    fleet.tell(2, "reset_alone");
+    CHECK(fleet.all_become("state", is_open));
     SUBCASE("until it is lifted")
     {
         fleet.tell(1, "reset");
@@ -109,6 +111,20 @@ TEST_CASE("with the store frozen, each carries on with its own breaker and its s
     CHECK(fleet.all_become("connected", 1));
 }
 
+TEST_CASE("instances that recover while the store is frozen close it when they rejoin")
+{
+    test_fleet fleet(2);
+    trip(fleet, 2);
+    REQUIRE(
+        fleet.eventually([&] { return fleet.command({"HGET", breaker_state, "state"}) == "$1\r\n2\r\n"; }));
+    fleet.store.freeze();
+    REQUIRE(fleet.all_become("connected", 0));
+    fleet.tell_all("service well");
+    REQUIRE(fleet.all_become("state", is_closed));
+    fleet.store.thaw();
+    CHECK(fleet.eventually([&] { return fleet.command({"HGET", breaker_state, "state"}) == "$1\r\n1\r\n"; }));
+}
+
 TEST_CASE("a flushed or restarted store neither closes an open breaker nor opens the fleet for one vote")
 {
     test_fleet fleet(3);
@@ -116,7 +132,6 @@ TEST_CASE("a flushed or restarted store neither closes an open breaker nor opens
     SUBCASE("flushed")
     {
         fleet.command({"FLUSHALL"});
-        fleet.command({"SCRIPT", "FLUSH"});
     }
     SUBCASE("restarted")
     {
@@ -125,6 +140,7 @@ TEST_CASE("a flushed or restarted store neither closes an open breaker nor opens
     }
     sleep_for(2s);
     REQUIRE(fleet.all_become("connected", 1));
+    CHECK(fleet.sum("fleet_lost") >= 6);
     CHECK(fleet.tell(0)["state"] != is_closed);
     CHECK(fleet.tell(2)["state"] == is_closed);
     fleet.tell(1, "trip");

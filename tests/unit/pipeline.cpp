@@ -85,6 +85,28 @@ TEST_CASE_FIXTURE(world, "a user's stage")
         CHECK(backend.starts == times{1h});
         backend.starts.clear();
     }
+    SUBCASE("can await something, and then let the call in or refuse it")
+    {
+        const auto look_up = [](bw::call_context& call, bool is_allowed) -> awaitable<void> {
+            co_await sleep(1s);
+            if (!is_allowed)
+                std::ignore = call.reject(asio::error::no_permission);
+        };
+        CHECK(finish(with([&](auto& call) {
+                  return call.run(look_up(call, false), bw::step::inward);
+              }))->code() == asio::error::no_permission);
+        CHECK(finish(with([&](auto& call) {
+                  return call.run(look_up(call, true), bw::step::inward);
+              }))->value == 1);
+        CHECK(std::exchange(backend.starts, {}) == times{2s});
+    }
+    SUBCASE("is not shown an earlier call's failure")
+    {
+        finish(with([](auto& call) { return call.fail(broken); }));
+        CHECK(start(with([](auto& call) {
+                  return call.set_result(call.failure().code.value()), bw::step::outward;
+              }))->value == 0);
+    }
     SUBCASE("fails the call if it throws or breaks the interface")
     {
         for (const hooks::hook& mistake : std::vector<hooks::hook>{
@@ -142,6 +164,14 @@ TEST_CASE_FIXTURE(world, "policies may be made inside the co_await expression")
         co_return sum;
     };
     CHECK(finish(scenario())->value == 6);
+}
+
+TEST_CASE_FIXTURE(world, "the test kit runs a scenario to its end")
+{
+    CHECK(time.run(gives(7, 1h)) == 7);
+    CHECK(time.elapsed() == 1h);
+    CHECK_THROWS_AS(time.run(fails(1s)), system_error);
+    CHECK_THROWS_AS(time.run(sleep(bw::forever)), std::logic_error);
 }
 
 TEST_CASE_FIXTURE(world, "bad options are refused with the option, the value and the valid range")

@@ -66,6 +66,14 @@ TEST_CASE_FIXTURE(observed_world, "hedges, exhausted budgets, stale results and 
                        "p: circuit_breaker: ignored a result from an earlier state"});
 }
 
+TEST_CASE_FIXTURE(observed_world, "an exception's own text is in the log")
+{
+    const auto throws = []() -> awaitable<int> { throw std::runtime_error("451 try later"); };
+    finish(registry.add(named().fallback(0).build())(throws));
+    CHECK(log == lines{"p: fallback: answered in place of a failure (451 try later)"});
+    CHECK(only().count(bw::event_kind::fallback) == 1);
+}
+
 TEST_CASE_FIXTURE(observed_world, "a snapshot has the live numbers")
 {
     const auto guarded = registry.add(

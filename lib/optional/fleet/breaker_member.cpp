@@ -23,11 +23,17 @@ public:
 
     void note(const state_change& change) override
     {
-        const bool is_own_trip = change.to == circuit_state::open && change.reason < change_reason::forced;
+        const bool is_own_trip = change.to == circuit_state::open && change.reason != change_reason::forced &&
+                                 change.reason != change_reason::fleet &&
+                                 change.reason != change_reason::forced_in_fleet;
         if (!is_own_trip && change.to != circuit_state::closed)
             return;
         const std::lock_guard lock(mutex_);
         has_tripped_ = is_own_trip;
+        // Otherwise the store would stay open, with nobody left to ask it for a trial.
+        round_.recovered_alone = change.reason == change_reason::trials_succeeded && !connected();
+        must_follow_again_ =
+            must_follow_again_ || (change.reason == change_reason::reset && state_ == fleet_state::forced);
         round_.has_failed =
             round_.has_failed || (is_own_trip && change.from == circuit_state::half_open && round_.held > 0);
         make_due();
@@ -62,13 +68,14 @@ public:
         const duration period = std::min<duration>(
             round_.has_failed ? remaining : rules->open_periods.initial.get(), std::chrono::hours(24));
         const std::int64_t vote = has_tripped_ && !rules->observe_only ? 1 : 0;
-        return script_call{script::breaker,
-                           name(),
-                           {name(), "", std::to_string(epoch_), to_argument(session().quorum()),
-                            std::to_string(slots_), std::to_string(period / milliseconds(1)),
-                            std::to_string(state_ >= fleet_state::open ? round_.held : vote),
-                            std::to_string(asked_), round_.has_failed ? "1" : "0",
-                            std::to_string(std::exchange(round_.succeeded, 0))}};
+        return script_call{
+            script::breaker,
+            name(),
+            {name(), "", std::to_string(epoch_), to_argument(session().quorum()), std::to_string(slots_),
+             std::to_string(period / milliseconds(1)),
+             std::to_string(state_ >= fleet_state::open ? round_.held : vote), std::to_string(asked_),
+             round_.has_failed && !round_.recovered_alone ? "1" : "0",
+             std::to_string(round_.recovered_alone ? slots_ : std::exchange(round_.succeeded, 0))}};
     }
 
     void hear(std::istream& reply) override
@@ -82,8 +89,8 @@ public:
 
         std::unique_lock lock(mutex_);
         const fleet_state before = std::exchange(state_, static_cast<fleet_state>(state));
-        const bool is_news =
-            std::exchange(epoch_, epoch) != epoch || std::exchange(was_alone_, false) || before != state_;
+        const bool is_news = std::exchange(epoch_, epoch) != epoch ||
+                             std::exchange(must_follow_again_, false) || before != state_;
         const bool is_first = !std::exchange(has_heard_, true);
         if (is_news) {
             round_ = {};
@@ -107,7 +114,7 @@ public:
     {
         std::unique_lock lock(mutex_);
         const std::vector<answer> answered = std::exchange(asking_, {});
-        was_alone_ = state_ == fleet_state::forced;
+        must_follow_again_ = state_ == fleet_state::forced;
         lock.unlock();
         if (const auto breaker = breaker_.lock())
             breaker->machine().leave_fleet();
@@ -124,6 +131,7 @@ private:
         std::int64_t held = 0;
         std::int64_t succeeded = 0; // and not yet told
         bool has_failed = false;
+        bool recovered_alone = false;
     };
 
     void follow(fleet_state state, bool is_first, duration remaining) const
@@ -171,7 +179,7 @@ private:
     time_point no_slots_until_ = time_point::min();
     bool has_tripped_ = false;
     bool has_heard_ = false;
-    bool was_alone_ = false; // it let go of a forced state when it lost the store
+    bool must_follow_again_ = false; // it has let go of a state that the fleet forced
 };
 
 } // namespace

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "listener_list.hpp"
 #include "policies/fleet_link.hpp"
 #include "scripts.hpp"
+#include "support/listener_list.hpp"
 
 #include <atomic>
 #include <istream>
@@ -51,7 +51,10 @@ public:
     void set_connected(bool is_connected, const error_code& why);
     void report(event_kind kind, const error_code& why) const;
 
+    // These are the session's.
+    std::string instance; ///< Its own, so that two policies of one name do not overwrite each other's claims.
     time_point heartbeat_at = time_point::min();
+    std::int64_t store_since = 0;
 
 protected:
     store_session& session() const noexcept { return session_; }

@@ -29,11 +29,11 @@ public:
         const auto limiter = limiter_.lock();
         if (!limiter)
             return std::nullopt;
-        const quota_holder::account now = limiter->begin_lease(patience);
+        const quota_holder::account now = limiter->begin_lease();
         interval_ = fractional_ms(now.per) / static_cast<double>(now.limit);
         borrowed_ = now.borrowed;
         // Remembered, so that the tokens gathered for a costly call are not taken back before it comes again.
-        largest_cost_ = std::max(now.largest_cost, largest_cost_);
+        largest_cost_ = std::min(std::max(now.largest_cost, largest_cost_), now.burst);
         return script_call{script::quota,
                            name(),
                            {to_argument(interval_.count()), std::to_string(now.burst),
@@ -62,7 +62,7 @@ public:
         if (knows_the_fleet)
             share_ = std::clamp((recent_ + ((quota - recent_in_all) / std::max(live, 1.0))) / quota,
                                 least_share, 1.0);
-        limiter->end_lease(granted, std::max((batch + 1) / 2, largest_cost_), share_);
+        limiter->end_lease({granted, std::max((batch + 1) / 2, largest_cost_), share_, not_before_ - now});
     }
 
     void lose_store() override
@@ -72,7 +72,6 @@ public:
     }
 
 private:
-    static constexpr duration patience = std::chrono::milliseconds(50);
     static constexpr fractional_ms memory{2000}; // as in the script
     static constexpr double least_share = 1e-4;
 

@@ -44,13 +44,14 @@ for _, gone in ipairs(redis.call('ZRANGEBYSCORE', members, '-inf', now)) do
 end
 -- After a flush or a pause the first to come back must not take themselves for the whole fleet.
 if redis.call('ZCARD', members) == 0 then save('since', now) end
-local is_settled = now - number('since', 0, now, 0) >= lifetime / 2
+local since = number('since', 0, now, 0)
+local is_settled = now - since >= lifetime / 2
 if id ~= '' then redis.call('ZADD', members, now + lifetime, id) end
 local live = redis.call('ZCARD', members)
 
 local function finish(format, ...)
   for _, key in ipairs{state_key, members, claims} do redis.call('PEXPIRE', key, 3600000) end
-  return string.format('%d ' .. format, unreadable, ...)
+  return string.format('%d %.0f ' .. format, unreadable, since, ...)
 end
 )lua";
 

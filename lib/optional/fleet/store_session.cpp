@@ -31,12 +31,6 @@ asio::ssl::context make_tls(const redis::config& store, const fleet_options& opt
     return tls;
 }
 
-// Boost.Redis's log may quote what it sends, so it stays off.
-redis::logger no_log()
-{
-    return {redis::logger::level::disabled};
-}
-
 std::string to_milliseconds(duration length)
 {
     return std::to_string(std::chrono::ceil<std::chrono::milliseconds>(length).count());
@@ -73,14 +67,14 @@ store_session::store_session(const asio::any_io_executor& executor, const redis:
     : strand_(asio::make_strand(executor)),
       store_(store),
       prefix_("{" + std::string(options.prefix) + "}:v1:"),
-      instance_(std::to_string(std::random_device()()) + "-" + std::to_string(std::random_device()())),
+
       quorum_(options.quorum),
       first_share_(1.0 / static_cast<double>(options.assumed_instances.get())),
       heartbeat_(options.heartbeat.get()),
       limit_(executor, forever),
       store_timeout_(options.store_timeout.get()),
-      commands_(strand_, make_tls(store, options), no_log()),
-      changes_(strand_, make_tls(store, options), no_log()),
+      commands_(strand_, make_tls(store, options)),
+      changes_(strand_, make_tls(store, options)),
       idle_(strand_),
       retry_listening_(strand_)
 {
@@ -90,8 +84,8 @@ void store_session::open()
 {
     asio::post(strand_, [self = shared_from_this()] {
         const auto keep = [self](const auto& /*ending*/) {};
-        self->commands_.async_run(self->store_, keep);
-        self->changes_.async_run(self->store_, keep);
+        self->commands_.run(self->store_, keep);
+        self->changes_.run(self->store_, keep);
         asio::co_spawn(self->strand_, self->talk(), keep);
         asio::co_spawn(self->strand_, self->listen(), keep);
     });
@@ -172,26 +166,38 @@ asio::awaitable<void> store_session::talk_for(const members& speakers)
     for (const auto& each : speakers) {
         each->heartbeat_at = later(clock_type::now(), heartbeat_);
         if (const auto call = each->speak()) {
-            push(request, *call, instance_);
+            if (each->instance.empty())
+                each->instance =
+                    std::to_string(std::random_device()()) + "-" + std::to_string(std::random_device()());
+            push(request, *call, each->instance);
             spoke.push_back(each);
         }
     }
     if (!spoke.empty()) {
         const replies all = co_await exchange(commands_, request);
-        for (std::size_t i = 0; i < spoke.size(); ++i) {
-            std::istringstream reply(all->size() == spoke.size() ? (*all)[i].value : "");
-            reply.imbue(std::locale::classic());
-            bool was_unreadable = false;
-            reply >> was_unreadable;
-            spoke[i]->hear(reply);
-            if (!reply)
-                throw boost::system::system_error(make_error_code(boost::system::errc::bad_message));
-            spoke[i]->set_connected(true, {});
-            if (was_unreadable)
-                spoke[i]->report(event_kind::fleet_bad_value, {});
-        }
+        for (std::size_t i = 0; i < spoke.size(); ++i)
+            read_reply(*spoke[i], all->size() == spoke.size() ? (*all)[i].value : "");
     }
     is_connected_ = true;
+}
+
+void store_session::read_reply(member& speaker, const std::string& text)
+{
+    namespace generic = boost::system::errc;
+    std::istringstream reply(text);
+    reply.imbue(std::locale::classic());
+    bool was_unreadable = false;
+    std::int64_t since = 0;
+    reply >> was_unreadable >> since;
+    speaker.hear(reply);
+    if (!reply)
+        throw boost::system::system_error(make_error_code(generic::bad_message));
+    // A flush breaks no connection, and shows only in this.
+    if (const std::int64_t before = std::exchange(speaker.store_since, since); before != 0 && before != since)
+        speaker.set_connected(false, make_error_code(generic::state_not_recoverable));
+    speaker.set_connected(true, {});
+    if (was_unreadable)
+        speaker.report(event_kind::fleet_bad_value, {});
 }
 
 // A restarted store has forgotten them.

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "member.hpp"
+#include "store_connection.hpp"
 
 #include <breakwater/fleet.hpp>
 #include <breakwater/timeout.hpp>
 
 #include <boost/asio/steady_timer.hpp>
-#include <boost/redis/connection.hpp>
 
 namespace breakwater::detail {
 
@@ -42,20 +42,20 @@ private:
     asio::awaitable<replies> exchange(boost::redis::connection& over, const boost::redis::request& request,
                                       duration more = {});
     void push(boost::redis::request& request, const script_call& call, std::string_view instance) const;
+    static void read_reply(member& speaker, const std::string& text);
     void lose(const error_code& why);
     members present();
 
     asio::any_io_executor strand_;
     boost::redis::config store_;
     std::string prefix_;
-    std::string instance_;
     double quorum_;
     double first_share_;
     duration heartbeat_;
     timeout limit_;
     duration store_timeout_;
-    boost::redis::connection commands_;
-    boost::redis::connection changes_; // apart, because reading them blocks
+    store_connection commands_;
+    store_connection changes_; // apart, because reading them blocks
     asio::steady_timer idle_;
     asio::steady_timer retry_listening_;
     std::vector<std::string> script_ids_;

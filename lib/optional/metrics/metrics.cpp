@@ -110,7 +110,7 @@ private:
     void add_events(const labels& tags, const pipeline_snapshot& now)
     {
         const auto add = [&](event_kind kind, const char* name, const char* help) {
-            counter(name, help, tags, now.events[static_cast<std::size_t>(kind)]);
+            counter(name, help, tags, now.count(kind));
         };
         add(event_kind::retry, "retries_total", "Retries that were scheduled.");
         add(event_kind::hedge, "hedges_total", "Attempts that were started beside another.");

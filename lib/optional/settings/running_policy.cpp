@@ -1,6 +1,6 @@
 #include "running_policy.hpp"
 
-#include "live_setting.hpp"
+#include "support/live_setting.hpp"
 
 namespace breakwater::detail {
 namespace {

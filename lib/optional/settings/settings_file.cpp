@@ -1,6 +1,6 @@
 #include "settings_file.hpp"
 
-#include "options/option_check.hpp"
+#include "options/option_list.hpp"
 
 #include <algorithm>
 #include <array>
@@ -117,6 +117,8 @@ settings_file::settings_file(const std::filesystem::path& path)
         if (const toml::node* table = top.find(name))
             static_cast<void>(option_reader(*table, name, {no_predicates, no_budgets}));
     top.finish();
+    if (section("pipelines").empty())
+        complain(root_, "pipelines", "is missing or empty; a file needs at least one");
 }
 
 const toml::table& settings_file::section(std::string_view name) const

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "circuit.hpp"
-#include "listener_list.hpp"
 #include "runtime/runtime.hpp"
+#include "support/listener_list.hpp"
 #include "trial_ledger.hpp"
 
 #include <boost/asio/any_io_executor.hpp>

@@ -1,6 +1,6 @@
 #include "breaker_settings.hpp"
 
-#include "options/option_check.hpp"
+#include "options/option_list.hpp"
 
 #include <cmath>
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "breaker_settings.hpp"
-#include "live_setting.hpp"
 #include "rate_rule.hpp"
 #include "runtime/context_clock.hpp"
 #include "runtime/random_source.hpp"
+#include "support/live_setting.hpp"
 
 #include <breakwater/circuit_state.hpp>
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "breaker_settings.hpp"
-#include "live_setting.hpp"
 #include "rate_window.hpp"
 #include "runtime/context_clock.hpp"
+#include "support/live_setting.hpp"
 
 #include <atomic>
 #include <map>

@@ -1,4 +1,4 @@
-#include "options/option_check.hpp"
+#include "support/duration_text.hpp"
 
 #include <breakwater/event.hpp>
 
@@ -8,9 +8,21 @@
 namespace breakwater {
 namespace {
 
+std::string error_text(const event& happened)
+{
+    try {
+        if (happened.exception && happened.code == errc::exception)
+            std::rethrow_exception(happened.exception);
+    } catch (const std::exception& thrown) {
+        return thrown.what();
+    } catch (...) { // NOLINT(bugprone-empty-catch): it has no text, so the code's serves
+    }
+    return happened.code.message();
+}
+
 std::string what_happened(const event& happened)
 {
-    const std::string error = happened.code.message();
+    const std::string error = error_text(happened);
     const std::string attempt = "attempt " + std::to_string(happened.attempt);
     const std::string delay = detail::to_text(std::chrono::round<std::chrono::milliseconds>(happened.delay));
     switch (happened.kind) {

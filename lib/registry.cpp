@@ -1,6 +1,6 @@
 #include "call/plan_source.hpp"
-#include "event_stream.hpp"
-#include "observer.hpp"
+#include "observe/event_stream.hpp"
+#include "observe/observer.hpp"
 #include "runtime/runtime.hpp"
 
 #include <breakwater/registry.hpp>
