@@ -10,7 +10,7 @@ configure() {
     # Unity builds parse Asio once for each target instead of once for each file.
     local options=(-Dwerror=true -Doptimization=0 -Dunity=on -Dunity_size=13)
     # Features are asked for by name, so that a missing package is an error and not a silent gap.
-    local everything=(-Dauto_features=enabled -Dbench=disabled -Dfleet=auto)
+    local everything=(-Dauto_features=enabled -Dbench=disabled -Dfleet=disabled)
     local core_only=(-Dauto_features=disabled -Dexamples=enabled)
     # Frames that are recycled would hide a use after free.
     local no_recycling=-DBOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING
@@ -31,7 +31,7 @@ configure() {
     tsan) options+=("${everything[@]}" -Db_sanitize=thread -Db_lundef=false -Dcpp_args=-g1) ;;
     public-asio) options+=("${core_only[@]}" -Dtests=enabled -Dasio_internals=false) ;;
     newest) options+=("${core_only[@]}" -Dtests=enabled -Dbench=enabled -Dfleet=enabled) ;;
-    tidy) options+=(-Dauto_features=enabled -Dfleet=auto -Dunity_size=100) ;;
+    tidy) options+=(-Dauto_features=enabled -Dfleet=disabled -Dunity_size=100) ;;
     bench) options=(-Dauto_features=disabled -Dsettings=enabled -Dbench=enabled -Db_ndebug=true) ;;
     bench-newest) options+=(-Dauto_features=disabled -Dbench=enabled -Doptimization=3 -Dwerror=false -Db_ndebug=true) ;;
     esac

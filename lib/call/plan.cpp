@@ -13,8 +13,8 @@ namespace {
 call_bounds bounds_of(const plan& whole)
 {
     call_bounds bounds;
-    for (auto each = whole.stages.rbegin(); each != whole.stages.rend(); ++each)
-        (*each)->bound(bounds);
+    for (std::size_t depth = whole.stages.size(); depth > 0; --depth)
+        whole.stages[depth - 1]->bound(bounds);
     return bounds;
 }
 

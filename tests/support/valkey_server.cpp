@@ -32,6 +32,7 @@ void valkey_server::start()
     boost::asio::io_context context;
     for (int tries = 0; tries < 1000; ++tries) {
         boost::system::error_code refused;
+        // NOLINTNEXTLINE(bugprone-unused-return-value): it is also in `refused`
         tcp::socket(context).connect(on_loopback(port_), refused);
         if (!refused)
             return;

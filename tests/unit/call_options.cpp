@@ -94,7 +94,7 @@ TEST_CASE_FIXTURE(world, "an operation whose initiation has no executor times ou
     };
     auto operation =
         asio::async_initiate<const asio::deferred_t&, void(error_code)>(initiation, asio::deferred);
-    CHECK(finish(bw::timeout{ex, 1s}(std::move(operation)))->code() == bw::errc::timed_out);
+    CHECK(finish(bw::timeout{ex, 1s}(operation))->code() == bw::errc::timed_out);
 }
 
 TEST_CASE_FIXTURE(world, "a marked call is not hedged while it waits, or from beyond an abandoning timeout")

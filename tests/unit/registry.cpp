@@ -33,8 +33,12 @@ TEST_CASE_FIXTURE(observed_world, "an outage reads as log lines")
     finish(guarded(backend.call()));
     time.advance(10s);
     finish(guarded([] { return deaf(gives(1, 1500ms)); }));
-    std::ranges::stable_partition(
-        log, [](const std::string& line) { return line.find("->") == std::string::npos; });
+    // Changes of state come by way of another strand, so they are in order only among themselves.
+    const auto is_change = [](const std::string& line) { return line.find("->") != std::string::npos; };
+    lines changes;
+    std::ranges::copy_if(log, std::back_inserter(changes), is_change);
+    std::erase_if(log, is_change);
+    log.insert(log.end(), changes.begin(), changes.end());
     CHECK(log == lines{"p: retry: attempt 1 failed (" + broken.message() + "), retrying in 50ms",
                        "p: timeout: timed out", "p: retry: attempt 2 failed (timed out), retrying in 50ms",
                        "p: circuit_breaker: refused a call (circuit open)",

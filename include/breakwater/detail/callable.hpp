@@ -69,7 +69,7 @@ namespace breakwater {
 
 /// An Asio operation that was given `asio::deferred`. It can be repeated if it can be copied.
 template <class Call>
-concept deferred_call = asio::is_deferred<std::remove_cvref_t<Call>>::value;
+concept deferred_call = boost::asio::is_deferred<std::remove_cvref_t<Call>>::value;
 
 /// Makes a new `asio::awaitable` for each attempt. It may take an `attempt`.
 template <class Call>

@@ -51,12 +51,11 @@ bool is_local_name(std::string_view host)
     return host.empty() || boost::beast::iequals(host, "localhost") || !not_an_address;
 }
 
-const admin_options& checked_admin(const admin_options& options)
+admin_options checked_admin(admin_options options)
 {
-    admin_options copy = options;
     option_check check("admin_server");
-    check.visit("max_connections", copy.max_connections, 1, 10'000);
-    check.visit("request_timeout", copy.request_timeout, sign::positive);
+    check.visit("max_connections", options.max_connections, 1, 10'000);
+    check.visit("request_timeout", options.request_timeout, sign::positive);
     return options;
 }
 

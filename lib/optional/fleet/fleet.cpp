@@ -6,18 +6,17 @@ namespace {
 
 using namespace detail;
 
-const fleet_options& checked_fleet(const fleet_options& options)
+fleet_options checked_fleet(fleet_options options)
 {
-    fleet_options copy = options;
     option_check check("fleet");
-    check.require(!copy.prefix.empty() && copy.prefix.find_first_of("{}") == std::string_view::npos, "prefix",
-                  "'" + std::string(copy.prefix) + "'", "some text with no braces");
-    check.visit("quorum", copy.quorum, 0, 1);
-    check.visit("heartbeat", copy.heartbeat, sign::positive);
-    check.require(copy.heartbeat.get() <= std::chrono::minutes(10), "heartbeat",
-                  to_text(copy.heartbeat.get()), "at most 10 minutes");
-    check.visit("store_timeout", copy.store_timeout, sign::positive);
-    check.visit("assumed_instances", copy.assumed_instances, 1, 10'000);
+    check.require(!options.prefix.empty() && options.prefix.find_first_of("{}") == std::string_view::npos,
+                  "prefix", "'" + std::string(options.prefix) + "'", "some text with no braces");
+    check.visit("quorum", options.quorum, 0, 1);
+    check.visit("heartbeat", options.heartbeat, sign::positive);
+    check.require(options.heartbeat.get() <= std::chrono::minutes(10), "heartbeat",
+                  to_text(options.heartbeat.get()), "at most 10 minutes");
+    check.visit("store_timeout", options.store_timeout, sign::positive);
+    check.visit("assumed_instances", options.assumed_instances, 1, 10'000);
     return options;
 }
 
