@@ -39,8 +39,11 @@ public:
                 deadline = first;
             else if (kind_ == deadlines::expiring_spread)
                 deadline = first + offset;
+            home_.context.restart();
             asio::co_spawn(home_.context, call(i, deadline), asio::detached);
-            home_.context.poll_one();
+            // A call whose deadline has passed already never comes to wait.
+            while (!waiting_[i] && home_.context.poll_one() > 0) {
+            }
         }
     }
 
@@ -49,6 +52,7 @@ public:
         if (kind_ < deadlines::expiring_together)
             for (std::size_t i = 0; i < waiting_.size(); ++i)
                 release(i);
+        home_.context.restart();
         home_.context.run();
     }
 

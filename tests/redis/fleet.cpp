@@ -147,6 +147,18 @@ TEST_CASE("a flushed or restarted store neither closes an open breaker nor opens
     CHECK(fleet.eventually([&] { return fleet.tell(2)["state"] != is_closed; }));
 }
 
+TEST_CASE("the first instance back after a flush leaves tokens for the others")
+{
+    test_fleet fleet(4);
+    fleet.command({"FLUSHALL"});
+    REQUIRE(fleet.eventually(
+        [&] { return fleet.command({"ZCARD", "{breakwater}:v1:quota:members:service"}) == ":4\r\n"; }));
+    // Each still holds its 50. One that took itself for the whole fleet would lease 150 more.
+    const char* tokens_granted = "return tonumber(redis.call('HGET', KEYS[1], 'recent'))";
+    const auto reply = fleet.command({"EVAL", tokens_granted, "1", "{breakwater}:v1:quota:state:service"});
+    CHECK(std::stoi(reply.substr(1)) < 50);
+}
+
 TEST_CASE("keys expire, format version 1 is read, and what cannot be read is reported and ignored")
 {
     test_fleet fleet(2);

@@ -38,7 +38,7 @@ public:
                            name(),
                            {to_argument(interval_.count()), std::to_string(now.burst),
                             std::to_string(now.held), std::to_string(largest_cost_),
-                            std::to_string(now.borrowed)}};
+                            std::to_string(now.borrowed), to_argument(share_)}};
     }
 
     void hear(std::istream& reply) override

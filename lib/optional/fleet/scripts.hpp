@@ -123,7 +123,9 @@ inline constexpr std::string_view quota_script = R"lua(
 local interval, burst, held = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
 local largest_cost, borrowed = tonumber(ARGV[6]), tonumber(ARGV[7])
 local stored = math.ceil(burst / 2)
-local batch = math.max(1, largest_cost, math.floor((burst - stored) / live))
+-- Until all have been counted, the first to come must leave tokens for the rest.
+local parts = is_settled and live or math.max(live, 1 / tonumber(ARGV[8]))
+local batch = math.max(1, largest_cost, math.floor((burst - stored) / parts))
 local at = number('at', 0, now, now)
 local short = math.max(0, number('short', 0, 2e9, 0) - (now - at) / interval)
 short = math.min(short + borrowed, 2 * burst)
