@@ -17,7 +17,8 @@ if cpp.get_id() == 'gcc' and cpp.version().version_compare('<12.2')
   error('Breakwater needs GCC 12.2 or later, but this is GCC ' + cpp.version() + '.')
 endif
 
-boost = dependency('boost', include_type: 'system', required: false)
+# Not as a system dependency: -isystem/usr/include would reach users' flags through pkg-config, and break libstdc++.
+boost = dependency('boost', required: false)
 if not boost.found()
   error('Breakwater needs the headers of Boost 1.81 or later (Debian: libboost1.81-dev). Install them, or set BOOST_ROOT.')
 elif boost.version().version_compare('<1.81')

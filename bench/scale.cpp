@@ -28,7 +28,7 @@ public:
     {
         std::mt19937 random(1);
         // Long enough for the last call to have started.
-        const bw::time_point first = bw::clock_type::now() + 50ms + (waiting_.size() * 3us);
+        const bw::time_point first = bw::clock_type::now() + 50ms + (waiting_.size() * 10us);
         const bw::duration spread = 100ms + (waiting_.size() * 5us);
         for (std::size_t i = 0; i < waiting_.size(); ++i) {
             const bw::duration offset = spread * static_cast<int>(random() % 1'000'000) / 1'000'000;

@@ -75,7 +75,7 @@ pkgconfig.generate(
   breakwater_lib,
   description: 'Resilience policies for Boost.Asio coroutines',
   extra_cflags: public_args,
-  libraries: [boost.as_system('non-system'), threads],
+  libraries: [boost, threads],
 )
 
 cmake_dir = get_option('libdir') / 'cmake' / 'breakwater'
