@@ -227,3 +227,23 @@ TEST_CASE_FIXTURE(world, "bad options are refused with the option, the value and
 }
 
 TEST_SUITE_END();
+
+TEST_CASE_FIXTURE(world, "a good value is kept when a stage's wait on the way out is cancelled")
+{
+    struct lingering : bw::stage {
+        lingering() : stage("lingering") {}
+
+        bw::step leave(bw::call_context& call) override
+        {
+            std::ignore = call.suspend(call.now() + 1h);
+            return bw::step::wait;
+        }
+    };
+    const auto guarded = bw::pipeline_builder{ex}.add(std::make_shared<lingering>()).build();
+    const auto call = start(guarded([] { return gives(7, 1ms); }));
+    time.advance(1s);
+    cancel(*call);
+    time.run();
+    CHECK(call->value == 7);
+    CHECK(call->ended_at == 1s);
+}

@@ -322,3 +322,15 @@ TEST_CASE_FIXTURE(world, "a call earns once from a budget that policies nested b
 }
 
 TEST_SUITE_END();
+
+TEST_CASE_FIXTURE(world, "what a failed attempt gave is not held through the backoff")
+{
+    using partial = std::tuple<error_code, std::shared_ptr<int>>;
+    const auto connection = std::make_shared<int>();
+    const auto fails_with_it = [&]() -> awaitable<partial> { co_return partial(broken, connection); };
+    const auto call = start(bw::retry{ex, plain_retry(2, 1s)}(fails_with_it));
+    time.advance(500ms);
+    CHECK(connection.use_count() == 1);
+    time.run();
+    CHECK(call->ended_at == 1s);
+}

@@ -294,3 +294,15 @@ TEST_CASE_FIXTURE(world, "a duration's max() means never")
 }
 
 TEST_SUITE_END();
+
+TEST_CASE_FIXTURE(world, "a handler that a call leaves in its cancellation slot ends with the call")
+{
+    const auto held = std::make_shared<int>();
+    const auto leaves_a_handler = [&]() -> asio::awaitable<int> {
+        const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
+        state.slot().assign([held](asio::cancellation_type) { ++*held; });
+        co_return 1;
+    };
+    CHECK(finish(bw::timeout{ex, 1s}(leaves_a_handler))->value == 1);
+    CHECK(held.use_count() == 1);
+}
