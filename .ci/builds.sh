@@ -46,7 +46,8 @@ configure() {
 
 build() {
     configure "$1"
-    ninja -C "build/$1" "${@:2}"
+    # Ninja may configure again, and must then still find valkey-server.
+    PATH=$PATH:$newest/bin ninja -C "build/$1" "${@:2}"
 }
 
 count_results() {

@@ -9,13 +9,20 @@
 
 namespace breakwater::detail {
 
+#if BOOST_VERSION < 108500
+// Only the template gives access to its TLS context.
+using redis_connection = boost::redis::basic_connection<boost::asio::any_io_executor>;
+#else
+using redis_connection = boost::redis::connection;
+#endif
+
 /// A connection that is made and run alike on each version of Boost.Redis. Its log is off, since it may quote
 /// what is sent.
-class store_connection : public boost::redis::connection {
+class store_connection : public redis_connection {
 public:
 #if BOOST_VERSION < 108500
     store_connection(const boost::asio::any_io_executor& executor, boost::asio::ssl::context tls)
-        : connection(executor)
+        : redis_connection(executor)
     {
         get_ssl_context() = std::move(tls);
         reset_stream();

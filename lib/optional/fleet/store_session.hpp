@@ -39,7 +39,7 @@ private:
     asio::awaitable<void> listen();
     asio::awaitable<void> run_order(script_call call);
     asio::awaitable<void> load_scripts();
-    asio::awaitable<replies> exchange(boost::redis::connection& over, const boost::redis::request& request,
+    asio::awaitable<replies> exchange(store_connection& over, const boost::redis::request& request,
                                       duration more = {});
     void push(boost::redis::request& request, const script_call& call, std::string_view instance) const;
     static void read_reply(member& speaker, const std::string& text);
