@@ -254,7 +254,7 @@ asio::awaitable<void> store_session::run_order(script_call call)
     co_await exchange(commands_, request);
 }
 
-asio::awaitable<store_session::replies> store_session::exchange(redis::connection& over,
+asio::awaitable<store_session::replies> store_session::exchange(store_connection& over,
                                                                 const redis::request& request, duration more)
 {
     if (is_closed_)
