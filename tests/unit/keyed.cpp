@@ -43,8 +43,11 @@ TEST_CASE_FIXTURE(keyed_world, "its size is bounded, and eviction spares keys th
     trip_key(breakers, "K");
     start(breakers(fails(), {.key = "L"}));
     start(breakers(fails(1s), {.key = "L"}));
+    int served = 0;
+    // One at a time, since a key whose call has not ended is in use.
     for (int i = 0; i < 10'000; ++i)
-        spawn(breakers(gives(1), {.key = std::to_string(i)}));
+        served += start(breakers(gives(1), {.key = std::to_string(i)}))->value.value_or(0);
+    CHECK(served == 10'000);
     time.advance(1s);
     CHECK(breakers.all().size() == 100);
     CHECK(breakers.find("K")->state() == circuit_state::open);
