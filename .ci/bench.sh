@@ -36,8 +36,9 @@ measure() {
     fi
 
     : >$FIGURES
-    build/bench/bench/calls --benchmark_filter='-^matrix' --benchmark_repetitions=7 --benchmark_min_time=0.05
-    build/bench/bench/calls --benchmark_filter='^matrix' --benchmark_repetitions=5 --benchmark_min_time=0.02
+    build/bench/bench/calls --benchmark_filter='-^(endings|interfaces)' --benchmark_repetitions=7 --benchmark_min_time=0.05
+    build/bench/bench/calls --benchmark_filter='^endings' --benchmark_repetitions=5 --benchmark_min_time=0.02
+    build/bench/bench/calls --benchmark_filter='^interfaces'
     ! has_tower || build/tower/release/tower-peer >>$FIGURES
     ! $has_newest || build/bench-newest/bench/newest_boost >>$FIGURES
     for file in asio_alone five_policies; do

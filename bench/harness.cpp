@@ -33,7 +33,7 @@ awaitable<int_result> returns_error()
 
 void place::run(awaitable<void> work, asio::cancellation_slot slot)
 {
-    asio::co_spawn(executor, std::move(work),
+    asio::co_spawn(ex, std::move(work),
                    asio::bind_cancellation_slot(slot, [](const std::exception_ptr& thrown) {
                        if (thrown)
                            std::rethrow_exception(thrown);

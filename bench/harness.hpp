@@ -20,6 +20,7 @@ namespace asio = boost::asio;
 namespace bw = breakwater;
 using namespace std::chrono_literals;
 using asio::awaitable;
+using executor = const asio::any_io_executor&;
 
 /// A result that is costly to move.
 using large = std::array<std::int64_t, 64>;
@@ -39,7 +40,7 @@ struct place {
     explicit place(venue where)
         : context(where == venue::serial ? 1 : BOOST_ASIO_CONCURRENCY_HINT_DEFAULT),
           reactor_user(context),
-          executor(where == venue::strand ? asio::any_io_executor(asio::make_strand(context))
+          ex(where == venue::strand ? asio::any_io_executor(asio::make_strand(context))
                                           : context.get_executor())
     {
     }
@@ -48,7 +49,7 @@ struct place {
 
     asio::io_context context;
     asio::steady_timer reactor_user;
-    asio::any_io_executor executor;
+    asio::any_io_executor ex;
 };
 
 template <class Step>
@@ -70,15 +71,15 @@ void time_call(const std::string& name, venue where, Prepare prepare)
 {
     benchmark::RegisterBenchmark(name.c_str(), [=](benchmark::State& state) {
         place home(where);
-        home.run(repeat(state, prepare(home.executor)));
+        home.run(repeat(state, prepare(home.ex)));
     });
 }
 
 /// Fallback, retry, breaker, bulkhead and timeout, with their default options.
 template <class T>
-bw::pipeline<T> five(const asio::any_io_executor& executor)
+bw::pipeline<T> five(executor ex)
 {
-    return bw::pipeline_builder{executor, "five"}
+    return bw::pipeline_builder{ex, "five"}
         .fallback(T())
         .retry()
         .circuit_breaker()
@@ -88,7 +89,8 @@ bw::pipeline<T> five(const asio::any_io_executor& executor)
 }
 
 void register_headline();
-void register_matrix();
+void register_endings();
+void register_interfaces();
 void register_scale();
 void register_http();
 

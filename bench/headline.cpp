@@ -1,13 +1,9 @@
-#include "harness.hpp"
-
-#include <breakwater/settings.hpp>
+#include "features.hpp"
 
 #include <boost/asio/experimental/awaitable_operators.hpp>
 
 namespace bench {
 namespace {
-
-using executor = const asio::any_io_executor&;
 
 awaitable<int> or_timer(awaitable<int> call)
 {
@@ -33,8 +29,10 @@ void register_call(const std::string& call)
     time_call("or timer/" + call, venue::default_context,
               [](executor) { return [] { return or_timer(Call()); }; });
     time_call("five, from a file/" + call, venue::serial, [make](executor ex) {
-        const bw::settings settings{ex, FIVE_SETTINGS};
-        return [make, guard = settings.pipeline(bw::pipeline_builder{ex, "five"}.fallback(0))] {
+        const bw::settings settings =
+            settings_with(ex, R"({type = "retry"}, {type = "circuit_breaker"}, {type = "bulkhead"}, )"
+                              R"({type = "timeout", limit = "1s"})");
+        return [make, guard = settings.pipeline(bw::pipeline_builder{ex, "file"}.fallback(0))] {
             return guard(make);
         };
     });
@@ -46,7 +44,7 @@ void register_call(const std::string& call)
                                  [guarded](benchmark::State& state) {
                                      place home(venue::serial);
                                      asio::cancellation_signal signal;
-                                     home.run(repeat(state, guarded(home.executor)), signal.slot());
+                                     home.run(repeat(state, guarded(home.ex)), signal.slot());
                                  });
 }
 

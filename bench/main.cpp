@@ -43,7 +43,8 @@ int main(int argc, char** argv)
     if (benchmark::ReportUnrecognizedArguments(argc, argv))
         return 2;
     bench::register_headline();
-    bench::register_matrix();
+    bench::register_endings();
+    bench::register_interfaces();
     bench::register_scale();
     bench::register_http();
     benchmark::RunSpecifiedBenchmarks(&writer);

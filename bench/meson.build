@@ -3,15 +3,17 @@ google_benchmark = dependency('benchmark', include_type: 'system', required: fal
 if google_benchmark.found() and 'settings' in optional_deps and host_machine.system() == 'linux'
   executable(
     'calls',
+    'endings.cpp',
+    'features.cpp',
     'harness.cpp',
     'headline.cpp',
     'http.cpp',
+    'interfaces.cpp',
     'main.cpp',
-    'matrix.cpp',
     'scale.cpp',
     build_by_default: bench_wanted.enabled(),
-    cpp_args: '-DFIVE_SETTINGS="@0@"'.format(meson.current_source_dir() / 'five.toml'),
     dependencies: [optional_deps['settings'], google_benchmark],
+    include_directories: '../tests',
   )
 endif
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <iostream>
 #include <map>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -20,8 +21,7 @@ public:
         std::ifstream in(path);
         for (std::string name, value; std::getline(in, name, '\t') && std::getline(in, value);) {
             figures_[name] = std::stod(value);
-            if (name.starts_with("matrix/") && name.ends_with("/success"))
-                policies_.push_back(name.substr(7, name.size() - 15));
+            names_.push_back(name);
         }
     }
 
@@ -29,7 +29,8 @@ public:
     {
         targets();
         peers();
-        matrix();
+        endings();
+        interfaces();
         scale();
     }
 
@@ -104,8 +105,8 @@ private:
         };
         table("Against the targets, where B, a bare call, is " + show(bare, 1) + " ns",
               {"Case", "Measured", "At most", ""});
-        in_calls("closed breaker, added", at("matrix/breaker/success") - bare, 1.7);
-        in_calls("open breaker, `as_outcome`, whole call", at("matrix/breaker/rejected, as_outcome"), 2);
+        in_calls("closed breaker, added", at("endings/breaker/success") - bare, 1.7);
+        in_calls("open breaker, `as_outcome`, whole call", at("endings/breaker/rejected, as_outcome"), 2);
         in_calls("five policies, call is ready, added", added("five", "ready"), 3.7);
         in_calls("five policies, call suspends once, added", added("five", "suspends"), 5.4);
         target("five policies shared by two threads", at("five, two threads"), 1000.0 / 9, " ns a call",
@@ -150,25 +151,41 @@ private:
                   << show(1000 / at("tower/two threads"), 1) << " M calls/s.\n";
     }
 
-    void matrix() const
+    /// A row for each ROW of the figures named "GROUP/ROW/...". `cell` is given "GROUP/ROW/COLUMN".
+    template <class Cell>
+    void grid(const std::string& group, const std::string& title, const cells& columns, Cell cell) const
     {
-        const cells columns{"",
-                            "success",
-                            "success, as_outcome",
-                            "512 B result",
-                            "error value",
-                            "throws",
-                            "throws, as_outcome",
-                            "rejected",
-                            "rejected, as_outcome"};
-        table("Every policy: whole calls that are ready, in ns", columns);
-        for (const std::string& policy : policies_) {
-            cells each{policy};
-            const std::string prefix = "matrix/" + policy + "/";
-            for (std::size_t i = 1; i < columns.size(); ++i)
-                each.push_back(show(at(prefix + columns[i])));
+        cells heads{""};
+        heads.insert(heads.end(), columns.begin(), columns.end());
+        table(title, heads);
+        std::string last;
+        for (const std::string& name : names_) {
+            const std::size_t begin = group.size() + 1;
+            const std::string prefix = name.substr(0, name.find('/', begin) + 1);
+            if (!name.starts_with(group + "/") || std::exchange(last, prefix) == prefix)
+                continue;
+            cells each{prefix.substr(begin, prefix.size() - begin - 1)};
+            for (const std::string& column : columns)
+                each.push_back(cell(prefix + column));
             row(each);
         }
+    }
+
+    void endings() const
+    {
+        grid("endings", "Every ending: whole calls that are ready, in ns",
+             {"success", "success, as_outcome", "512 B result", "error value", "throws", "throws, as_outcome",
+              "rejected", "rejected, as_outcome"},
+             [this](const std::string& name) { return show(at(name)); });
+    }
+
+    void interfaces() const
+    {
+        grid("interfaces", "Every interface: ns added under a mixed load, at the usual size / at ten times that",
+             {"alone", "builder", "file", "keyed", "observed"}, [this](const std::string& name) {
+                 const double usual = at(name + "/1/added");
+                 return std::isnan(usual) ? "-" : show(usual) + " / " + show(at(name + "/10/added"));
+             });
     }
 
     void scale() const
@@ -186,7 +203,7 @@ private:
     }
 
     std::map<std::string, double> figures_;
-    cells policies_;
+    cells names_; // in the order measured
 };
 
 } // namespace

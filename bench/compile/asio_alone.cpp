@@ -1,13 +1,4 @@
-#include <boost/asio.hpp>
-
-namespace asio = boost::asio;
-
-asio::awaitable<int> ask(asio::ip::tcp::socket& socket)
-{
-    int value = 0;
-    co_await asio::async_read(socket, asio::buffer(&value, sizeof value), asio::use_awaitable);
-    co_return value;
-}
+#include "ask.hpp"
 
 void start(asio::ip::tcp::socket& socket)
 {

@@ -1,15 +1,6 @@
+#include "ask.hpp"
+
 #include <breakwater/breakwater.hpp>
-
-#include <boost/asio.hpp>
-
-namespace asio = boost::asio;
-
-asio::awaitable<int> ask(asio::ip::tcp::socket& socket)
-{
-    int value = 0;
-    co_await asio::async_read(socket, asio::buffer(&value, sizeof value), asio::use_awaitable);
-    co_return value;
-}
 
 void start(asio::ip::tcp::socket& socket)
 {

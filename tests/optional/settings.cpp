@@ -1,4 +1,4 @@
-#include "scratch_file.hpp"
+#include "support/scratch_file.hpp"
 #include "support/service.hpp"
 
 #include <breakwater/settings.hpp>
