@@ -60,7 +60,8 @@ feature breaker_on_rate(std::string name, const bw::trip_rule& rule, const std::
 
 feature::maker timeout(bool abandon)
 {
-    return [abandon](executor ex) -> any_policy { return retyped(bw::timeout{ex, 1s, {.abandon = abandon}}); };
+    return
+        [abandon](executor ex) -> any_policy { return retyped(bw::timeout{ex, 1s, {.abandon = abandon}}); };
 }
 
 } // namespace
@@ -70,12 +71,12 @@ const std::vector<feature>& features()
     using breaker_options = bw::circuit_breaker_options;
     static const std::vector<feature> all{
         {"empty pipeline", [](executor) -> any_policy { return bw::pipeline<>(); }},
-        keyable<bw::circuit_breaker>(
-            "breaker", breaker_options{.trip = bw::consecutive_failures{500'000'000}},
-            R"({type = "circuit_breaker", trip.consecutive_failures = 500_000_000})",
-            after_call(maker_of<bw::circuit_breaker>(
-                           breaker_options{.trip = bw::consecutive_failures{1}, .open_for = 1h}),
-                       throws)),
+        keyable<bw::circuit_breaker>("breaker",
+                                     breaker_options{.trip = bw::consecutive_failures{500'000'000}},
+                                     R"({type = "circuit_breaker", trip.consecutive_failures = 500_000_000})",
+                                     after_call(maker_of<bw::circuit_breaker>(breaker_options{
+                                                    .trip = bw::consecutive_failures{1}, .open_for = 1h}),
+                                                throws)),
         breaker_on_rate("breaker, rate over calls", bw::failure_rate{}, "failure_rate = {}"),
         breaker_on_rate("breaker, rate over time", bw::failure_rate{.window = 10s},
                         R"(failure_rate.window = "10s")"),
@@ -89,9 +90,10 @@ const std::vector<feature>& features()
             bw::bulkhead_options{.max_concurrent = 2000,
                                  .adaptive = bw::adaptive_limit{.min = 1000, .initial = 1000}},
             R"({type = "bulkhead", max_concurrent = 2000, adaptive = {min = 1000, initial = 1000}})"),
-        keyable<bw::rate_limiter>("rate limiter", bw::rate_limiter_options{.limit = 1'000'000'000},
-                                  R"({type = "rate_limiter", limit = 1_000_000_000})",
-                                  maker_of<bw::rate_limiter>(bw::rate_limiter_options{.limit = 1, .per = 1h})),
+        keyable<bw::rate_limiter>(
+            "rate limiter", bw::rate_limiter_options{.limit = 1'000'000'000},
+            R"({type = "rate_limiter", limit = 1_000_000_000})",
+            maker_of<bw::rate_limiter>(bw::rate_limiter_options{.limit = 1, .per = 1h})),
         {"timeout", timeout(false), R"({type = "timeout", limit = "1s"})"},
         {"abandoning timeout", timeout(true)},
         // With no delay, so that the cells time the library and not the backoff.

@@ -41,7 +41,7 @@ struct place {
         : context(where == venue::serial ? 1 : BOOST_ASIO_CONCURRENCY_HINT_DEFAULT),
           reactor_user(context),
           ex(where == venue::strand ? asio::any_io_executor(asio::make_strand(context))
-                                          : context.get_executor())
+                                    : context.get_executor())
     {
     }
 

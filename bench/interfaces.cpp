@@ -26,7 +26,8 @@ awaitable<int_result> serve(const request& asked)
 }
 
 /// Takes every `step`th request, from `first`.
-using client = std::function<awaitable<void>(const std::vector<request>&, std::size_t first, std::size_t step)>;
+using client =
+    std::function<awaitable<void>(const std::vector<request>&, std::size_t first, std::size_t step)>;
 
 awaitable<void> bare(const std::vector<request>& requests, std::size_t first, std::size_t step)
 {
@@ -114,11 +115,13 @@ void add_cell(const std::string& name, const client_maker& make)
             const load calls(scale);
             place home(venue::serial);
             const client each = make(home.ex, calls.room());
-            std::vector<double> added;
-            while (state.KeepRunning())
-                added.push_back(calls.ns_a_call(home, each) - calls.ns_a_call(home, bare));
-            std::ranges::sort(added);
-            state.counters["added"] = added[added.size() / 2];
+            double with = HUGE_VAL;
+            double without = HUGE_VAL;
+            while (state.KeepRunning()) {
+                with = std::min(with, calls.ns_a_call(home, each));
+                without = std::min(without, calls.ns_a_call(home, bare));
+            }
+            state.counters["added"] = with - without;
         };
         benchmark::RegisterBenchmark(("interfaces/" + name + "/" + std::to_string(scale)).c_str(), measure)
             ->Iterations(7);
@@ -152,7 +155,8 @@ void add_feature(const feature& row)
             return through(settings_with(ex, row.in_file).pipeline(builder(ex, "file")));
         });
     if (row.keyed)
-        add_cell(row.name + "/keyed", [&row](executor ex, int room) { return through(row.keyed(ex, room), true); });
+        add_cell(row.name + "/keyed",
+                 [&row](executor ex, int room) { return through(row.keyed(ex, room), true); });
 }
 
 builder with_fallback(executor ex, int /*room*/, std::string_view name)
@@ -192,7 +196,9 @@ void register_interfaces()
     add_cell("cache/alone", [cache](executor ex, int room) { return through(cache(ex, room), true); });
     add_stacked(
         "cache",
-        [cache](executor ex, int room, std::string_view name) { return builder(ex, name).add(cache(ex, room)); },
+        [cache](executor ex, int room, std::string_view name) {
+            return builder(ex, name).add(cache(ex, room));
+        },
         true);
 
     add_cell("fallback/alone", [](executor, int) { return through(bw::fallback<int_result>(int_result())); });

@@ -181,7 +181,8 @@ private:
 
     void interfaces() const
     {
-        grid("interfaces", "Every interface: ns added under a mixed load, at the usual size / at ten times that",
+        grid("interfaces",
+             "Every interface: ns added under a mixed load, at the usual size / at ten times that",
              {"alone", "builder", "file", "keyed", "observed"}, [this](const std::string& name) {
                  const double usual = at(name + "/1/added");
                  return std::isnan(usual) ? "-" : show(usual) + " / " + show(at(name + "/10/added"));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <breakwater/detail/detour.hpp>
 #include <breakwater/detail/ending_record.hpp>
 #include <breakwater/detail/job.hpp>
 #include <breakwater/detail/kept_options.hpp>
@@ -15,7 +16,7 @@
 #include <boost/asio/awaitable.hpp>
 
 #include <atomic>
-#include <optional>
+#include <cstdint>
 #include <utility>
 
 namespace breakwater {
@@ -23,8 +24,10 @@ namespace breakwater {
 class time_limit;
 
 namespace detail {
+class forking;
 class runtime;
-}
+class walk;
+} // namespace detail
 
 /// Where a stage sends the call next.
 enum class step {
@@ -68,7 +71,7 @@ public:
     /// is not.
     bool is_repeatable() const noexcept { return is_repeatable_; }
     std::int64_t cost() const noexcept { return options_ ? options_->cost : 1; }
-    std::string_view key() const noexcept { return options_ ? options_->key : std::string_view(); }
+    std::string_view key() const noexcept { return options_ ? options_->key() : std::string_view(); }
 
     /// On the way out: how the call has ended so far.
     ending kind() const noexcept { return ending_.kind(); }
@@ -81,6 +84,9 @@ public:
 
     /// Whether it was running, not waiting, when its per-call deadline passed.
     bool missed_deadline() const noexcept { return ending_.missed_deadline(); }
+
+    /// For any ending but success: its code. Cheaper than `failure()`.
+    error_code code() const noexcept { return ending_.code(); }
 
     /// The detail of the ending; for a success, only its kind.
     const breakwater::failure& failure();
@@ -160,6 +166,7 @@ protected:
     void conclude_with_error(call_error raised, const breakwater::failure* thrown);
     detail::circumstances circumstances_at(time_point moment) const noexcept;
     detail::runtime& runtime();
+    detail::detour& own_detour();
     void report_as(std::string_view policy, event_kind kind, const error_code& code, duration delay = {});
     void report_if_timed_out();
     stage& current_stage() const noexcept { return *plan_->route[depth_ - 1].where; }
@@ -174,31 +181,27 @@ protected:
     const detail::plan* plan_ = nullptr;
     detail::job* job_ = nullptr;
     const asio::any_io_executor* executor_ = nullptr;
+    detail::observer* observer_ = nullptr;
     detail::runtime* runtime_ = nullptr;
     call_context* parent_ = nullptr; // the guarded call that this one runs inside
-    call_context* outer_ =
-        nullptr;                 // the parent, or the call that this is detached from until it is abandoned
-    call_context* trunk_ = this; // the call that this is a branch of, at any remove, or itself
+    call_context* outer_ = nullptr;  // the parent, or the call that this is detached from, until abandoned
     const detail::kept_options* options_ = nullptr;
-    detail::observer* observer_ = nullptr;
-    std::int64_t attempts_ = 0;   // kept in the trunk
     time_limit* limit_ = nullptr; // the innermost; the chain goes on through the parent's
-    std::size_t depth_ = 0;       // how many stages the call is inside
+    std::int64_t attempts_ = 0;   // kept in the trunk
+    duration waited_{};           // in our queues and backoff, counted on from the parent's figure
+    call_context* trunk_ = this;  // the call that this is a branch of, at any remove, or itself
     time_point now_ = unread;
-    duration waited_{}; // in our queues and backoff, counted on from the parent's figure
+    std::uint32_t depth_ = 0; // how many stages the call is inside
     std::atomic<bool> gave_up_ = false;
     bool is_marked_once_ = false; // by its options or an outer call's
     bool is_repeatable_ = true;   // not marked, and nothing marked has begun inside it
-    bool is_stalled_ = false;
-    bool task_forks_ = false;
-    bool task_leads_inward_ = false;
+    detail::pooled<detail::detour> detour_;
     detail::local_stack locals_;
-    std::shared_ptr<detail::waiter> waiter_;
-    std::optional<asio::awaitable<void>> task_;
     detail::ending_record ending_;
 
 private:
     friend class detail::walk;
+    friend class detail::forking;
     friend class time_limit;
     template <class Local>
     friend class stateful_stage;

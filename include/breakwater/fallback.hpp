@@ -57,7 +57,7 @@ public:
             !call.matches(when_))
             return step::outward;
 
-        call.report(event_kind::fallback, call.failure().code);
+        call.report(event_kind::fallback, call.code());
         if constexpr (fallback_coroutine<Source>) {
             return call.run(recover(call, call.failure()), step::outward);
         } else {

@@ -22,7 +22,7 @@ struct gather_branch {
 };
 
 /// Runs every branch's job to its end, and leaves the walk that tells how it went.
-asio::awaitable<void> run_side_by_side(caller from, std::span<gather_branch* const> branches);
+asio::awaitable<void> run_side_by_side(as_driver tag, caller from, std::span<gather_branch* const> branches);
 
 template <class T, class Executor>
 class gathered : public gather_branch {
@@ -47,7 +47,7 @@ asio::awaitable<std::tuple<outcome_of<T>...>, Executor> gather_each(asio::awaita
     std::tuple<gathered<T, Executor>...> all(std::move(calls)...);
     const auto branches =
         std::apply([](auto&... each) { return std::array<gather_branch*, sizeof...(T)>{&each...}; }, all);
-    co_await thread.adapt(run_side_by_side(thread.describe(), branches));
+    co_await thread.adapt(run_side_by_side(as_driver(), thread.describe(), branches));
     co_return std::apply([](auto&... each) { return std::tuple<outcome_of<T>...>(each.take()...); }, all);
 }
 
@@ -60,7 +60,7 @@ asio::awaitable<std::vector<outcome_of<T>>, Executor> gather_all(std::deque<gath
     branches.reserve(all.size());
     for (auto& each : all)
         branches.push_back(&each);
-    co_await thread.adapt(run_side_by_side(thread.describe(), branches));
+    co_await thread.adapt(run_side_by_side(as_driver(), thread.describe(), branches));
     std::vector<outcome_of<T>> outcomes;
     outcomes.reserve(all.size());
     for (auto& each : all)

@@ -96,7 +96,7 @@ protected:
     template <class Stage>
     Stage& only_stage() const noexcept
     {
-        return static_cast<Stage&>(*detail::current_plan(*source_)->stages.front());
+        return static_cast<Stage&>(detail::first_stage(*source_));
     }
 
 private:
@@ -113,7 +113,7 @@ private:
             using awaitable = detail::awaitable_of<function>;
             return detail::drive<AsOutcome, typename awaitable::value_type,
                                  typename awaitable::executor_type>(
-                detail::as_driver(), detail::current_plan(*source_), function(std::forward<Call>(call)),
+                detail::as_driver(), detail::hold_plan(*source_), function(std::forward<Call>(call)),
                 std::move(options));
         }
     }

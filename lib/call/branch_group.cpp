@@ -2,7 +2,6 @@
 
 #include "runtime/runtime.hpp"
 
-#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
 
 #include <algorithm>
@@ -10,36 +9,27 @@
 
 namespace breakwater::detail {
 
-asio::awaitable<void> run_to_end(walk& branch)
-{
-    while (branch.advance() != walk::action::finish) {
-        try {
-            co_await branch.perform();
-        } catch (const boost::system::system_error& thrown) {
-            branch.conclude_with_exception(&thrown);
-        } catch (...) {
-            branch.conclude_with_exception(nullptr);
-        }
-    }
-}
-
 /// The group's coroutine while it waits. The branches own it, so that if the context is destroyed, the
 /// frames that they refer to outlast them.
 struct branch_group::suspension {
-    continuation group;
+    continuation waiting;
 };
-
-branch_group::~branch_group()
-{
-    parent_.runtime().deadlines().cancel(*this);
-}
 
 void branch_group::ring()
 {
-    asio::post(parent_.scope_executor(), [weak = suspension_] {
-        if (const auto shared = weak.lock())
-            shared->group.resume();
+    asio::post(forking(parent_).executor(), [this, weak = suspension_] {
+        // If the coroutine waits, the group is still there.
+        if (const auto shared = weak.lock(); shared && shared->waiting) {
+            now_ = parent_.runtime().clock().now();
+            shared->waiting.resume();
+        }
     });
+}
+
+void branch_group::disarm() noexcept
+{
+    if (std::exchange(is_armed_, false))
+        parent_.runtime().deadlines().cancel(*this);
 }
 
 void branch_group::signal(asio::cancellation_type type)
@@ -51,55 +41,50 @@ void branch_group::signal(asio::cancellation_type type)
 
 void branch_group::start(walk& branch)
 {
+    disarm(); // `ring` reads `suspension_`, on any thread
     std::shared_ptr<suspension> shared = suspension_.lock();
     if (!shared)
         suspension_ = shared = std::make_shared<suspension>();
     started_.push_back(&branch);
-    branch.set_waited(waited_before_);
-    const time_point began = parent_.runtime().clock().now();
-    asio::co_spawn(branch.get_executor(), run_to_end(branch),
-                   [this, &branch, began, shared](const std::exception_ptr& /*none*/) {
-                       finished(branch, began);
-                       shared->group.resume();
-                   });
+    forking(branch).set_waited(waited_before_);
+    start_thread(
+        branch.get_executor(), forking::drive(branch),
+        [this, &branch, began = now_, shared = std::move(shared)](const std::exception_ptr& /*none*/) {
+            finished(branch, began);
+            shared->waiting.resume();
+        });
 }
 
 void branch_group::finished(walk& branch, time_point began)
 {
+    now_ = parent_.runtime().clock().now();
     const duration waited = branch.waited() - waited_before_;
-    longest_active_ = std::max(longest_active_, parent_.runtime().clock().now() - began - waited);
+    longest_active_ = std::max(longest_active_, now_ - began - waited);
     longest_wait_ = std::max(longest_wait_, waited);
-    parent_.take_in(branch);
+    forking(parent_).take_in(branch);
     finished_.push_back(&branch);
 }
 
-asio::awaitable<walk*> branch_group::next(time_point until)
+asio::awaitable<void> branch_group::wait(time_point until)
 {
-    if (finished_.empty()) {
-        const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
-        // One may have come while a branch was starting, with nobody listening.
-        if (!has_signalled_ && state.cancelled() != asio::cancellation_type::none)
-            signal(state.cancelled());
-        state.slot().assign([this](asio::cancellation_type type) { signal(type); });
-        if (until != never)
-            parent_.runtime().deadlines().set(*this, until);
-        co_await continuation::suspend(
-            [this](continuation group) { suspension_.lock()->group = std::move(group); });
-        if (until != never)
-            parent_.runtime().deadlines().cancel(*this);
-        if (finished_.empty())
-            co_return nullptr;
+    // One may have come while a branch was starting, with nobody listening.
+    if (!has_signalled_ && state_.cancelled() != asio::cancellation_type::none)
+        signal(state_.cancelled());
+    state_.slot().assign([this](asio::cancellation_type type) { signal(type); });
+    if (until == never) {
+        disarm();
+    } else {
+        parent_.runtime().deadlines().set(*this, until);
+        is_armed_ = true;
     }
-    walk* branch = finished_.front();
-    finished_.pop_front();
-    ++collected_;
-    co_return branch;
+    return continuation::suspend(
+        [this](continuation waiting) { suspension_.lock()->waiting = std::move(waiting); });
 }
 
 void branch_group::report_to_parent()
 {
-    const duration not_at_work = parent_.runtime().clock().now() - began_ - longest_active_;
-    parent_.set_waited(waited_before_ + std::min(not_at_work, longest_wait_));
+    const duration not_at_work = now_ - began_ - longest_active_;
+    forking(parent_).set_waited(waited_before_ + std::min(not_at_work, longest_wait_));
 }
 
 } // namespace breakwater::detail

@@ -1,5 +1,4 @@
 #include "observe/observer.hpp"
-#include "options/option_check.hpp"
 #include "runtime/runtime.hpp"
 
 #include <breakwater/call_context.hpp>
@@ -16,6 +15,13 @@ detail::runtime& call_context::runtime()
     if (!runtime_)
         runtime_ = &detail::runtime::of(*executor_);
     return *runtime_;
+}
+
+detail::detour& call_context::own_detour()
+{
+    if (!detour_)
+        detour_ = detail::make_pooled<detail::detour>();
+    return *detour_;
 }
 
 time_point call_context::read_clock()
@@ -114,11 +120,11 @@ void call_context::report_if_timed_out()
 
 step call_context::run(asio::awaitable<void> task, step then)
 {
-    task_.emplace(std::move(task));
-    task_forks_ = false;
-    task_leads_inward_ = then == step::inward;
+    own_detour().task.emplace(std::move(task));
+    detour_->task_forks = false;
+    detour_->task_leads_inward = then == step::inward;
     // With no ending before the task, any after it is the task's.
-    if (task_leads_inward_) {
+    if (then == step::inward) {
         job_->discard();
         ending_.succeed();
     }
@@ -128,15 +134,15 @@ step call_context::run(asio::awaitable<void> task, step then)
 step call_context::stall(time_point until)
 {
     suspend(until);
-    is_stalled_ = true;
+    detour_->is_stalled = true;
     return step::wait;
 }
 
 waker call_context::suspend(time_point until)
 {
-    waiter_ = std::make_shared<detail::waiter>(runtime(), *executor_, std::min(until, deadline()));
-    is_stalled_ = false;
-    return waker(waiter_);
+    own_detour().wait = std::make_shared<detail::waiter>(runtime(), *executor_, std::min(until, deadline()));
+    detour_->is_stalled = false;
+    return waker(detour_->wait);
 }
 
 detail::circumstances call_context::circumstances_at(time_point moment) const noexcept
@@ -182,17 +188,6 @@ void call_context::require_result_type(const std::type_info& type) const
 {
     if (job_->result_type() != type)
         throw std::logic_error("breakwater: a stage set a result that is not of the call's type");
-}
-
-detail::kept_options::kept_options(const call_options& given)
-    : deadline(given.deadline), repeatable(given.repeatable), cost(given.cost.get())
-{
-    option_check check("call");
-    count value = cost;
-    check.visit("cost", value, 0, most_counted);
-    value = given.key.size();
-    check.visit("the size of key", value, 0, 65'536);
-    key = given.key;
 }
 
 time_point now(const executor_arg& executor)

@@ -15,131 +15,172 @@ bool is_refusal(const error_code& code) noexcept
 
 } // namespace
 
+void trouble::forget_detail() noexcept
+{
+    latest.exception = nullptr;
+    latest.policy.clear();
+    latest.pipeline.clear();
+    latest.retry_after.reset();
+    latest.cause = {};
+    latest.missed_deadline = false;
+}
+
+[[gnu::noinline]] void trouble::recycle() noexcept
+{
+    if (!std::exchange(is_bare, true)) {
+        forget_detail();
+        last_error = {};
+        if (nested)
+            *nested = {};
+    }
+    thread_cache<trouble>::give_back(this);
+}
+
+trouble& ending_record::in_full()
+{
+    if (!trouble_)
+        trouble_ = make_pooled<trouble>();
+    trouble_->is_bare = false;
+    return *trouble_;
+}
+
 failure& ending_record::details()
 {
-    if (ours_ && !origin_.policy.empty()) {
-        failure_.policy = origin_.policy;
-        failure_.pipeline = origin_.pipeline;
-        origin_ = {};
+    trouble& all = in_full();
+    all.latest.kind = kind_;
+    if (ours_ && !all.by.policy.empty()) {
+        all.latest.policy = all.by.policy;
+        all.latest.pipeline = all.by.pipeline;
+        all.by = {};
     }
-    return failure_;
+    return all.latest;
 }
 
 void ending_record::fail(call_error raised, const failure* thrown, const circumstances& around)
 {
+    trouble& all = in_full();
     const failure* nested = thrown;
-    if (!nested && has_nested_failure_ && nested_->code == raised.code)
-        nested = nested_.get();
+    if (!nested && has_nested_failure_ && all.nested->code == raised.code)
+        nested = all.nested.get();
 
     if (nested && nested->kind == ending::cancellation && nested->code == errc::exception) {
         abort(nested->exception);
         return;
     }
 
-    describe(is_refusal(raised.code) ? ending::rejection : ending::failure, raised);
+    failure& latest = describe(is_refusal(raised.code) ? ending::rejection : ending::failure, raised);
     if (nested) {
-        failure_ = *nested;
-        failure_.exception = raised.exception;
+        latest = *nested;
+        latest.exception = raised.exception;
         // Only this call's own caller can make it a cancellation.
-        if (failure_.kind != ending::rejection)
-            failure_.kind = ending::failure;
+        latest.kind = kind_ = nested->kind == ending::rejection ? ending::rejection : ending::failure;
     }
 
     const bool is_cut_off = around.cancelled || around.expired;
     const bool is_echo = is_cut_off && raised.code == boost::asio::error::operation_aborted;
-    const bool is_real = failure_.kind == ending::failure && failure_.policy.empty() && !is_echo;
+    const bool is_real = kind_ == ending::failure && latest.policy.empty() && !is_echo;
     if (is_real)
-        last_error_ = std::move(raised);
-    else if (failure_.cause)
-        last_error_ = failure_.cause;
+        all.last_error = std::move(raised);
+    else if (latest.cause)
+        all.last_error = latest.cause;
 
     if (is_cut_off) {
         cut_off(around);
-    } else if (!is_real && !failure_.cause) {
+    } else if (!is_real && !latest.cause) {
         // A policy nested by hand cannot know what this call's earlier attempts met.
-        failure_.cause = cause_of(failure_.code);
-        if (thrown && failure_.cause)
-            failure_.exception = std::make_exception_ptr(error(failure_));
+        latest.cause = cause_of(latest.code);
+        if (thrown && latest.cause)
+            latest.exception = std::make_exception_ptr(error(latest));
     }
     // Timeouts are the cause of what follows only for want of a real error.
-    if (failure_.kind == ending::failure && !last_error_)
-        last_error_ = {failure_.code, nullptr};
+    if (kind_ == ending::failure && !all.last_error)
+        all.last_error = {latest.code, nullptr};
 }
 
-void ending_record::reject(error_code code, origin by, time_point retry_at) noexcept
+void ending_record::reject(error_code code, origin by, time_point retry_at)
 {
     replace(ending::rejection, code, by);
-    retry_at_ = retry_at;
+    trouble_->retry_at = retry_at;
 }
 
-void ending_record::inject(error_code code, origin by) noexcept
+void ending_record::inject(error_code code, origin by)
 {
-    last_error_ = {code, nullptr};
+    in_full().last_error = {code, nullptr};
     replace(ending::failure, code, by);
 }
 
 void ending_record::share(const failure& theirs)
 {
     replace(theirs.kind, theirs.code, {});
-    failure_ = theirs;
+    in_full().latest = theirs;
     ours_ = !theirs.exception;
 }
 
-void ending_record::inherit_cause(const ending_record& trunk) noexcept
+void ending_record::inherit_cause(const ending_record& trunk)
 {
-    last_error_ = trunk.last_error_;
-    is_dirty_ = true;
+    if (trouble_ || trunk.trouble_)
+        in_full().last_error = trunk.trouble_ ? trunk.trouble_->last_error : call_error();
 }
 
 void ending_record::adopt(const ending_record& branch)
 {
     inherit_cause(branch);
+    if (branch.trouble_) {
+        trouble_->latest = branch.trouble_->latest;
+        trouble_->by = branch.trouble_->by;
+        trouble_->retry_at = branch.trouble_->retry_at;
+    } else if (trouble_) {
+        trouble_->forget_detail();
+    }
+    kind_ = branch.kind_;
     timing_ = branch.timing_;
     ours_ = branch.ours_;
-    origin_ = branch.origin_;
-    retry_at_ = branch.retry_at_;
-    failure_ = branch.failure_;
 }
 
-void ending_record::abort(std::exception_ptr exception) noexcept
+void ending_record::abort(std::exception_ptr exception)
 {
     describe(ending::cancellation, {errc::exception, std::move(exception)});
 }
 
 void ending_record::note_nested_failure(const failure& nested)
 {
-    if (!nested_)
-        nested_ = std::make_unique<failure>();
-    *nested_ = nested;
-    has_nested_failure_ = is_dirty_ = true;
+    std::unique_ptr<failure>& kept = in_full().nested;
+    if (!kept)
+        kept = std::make_unique<failure>();
+    *kept = nested;
+    has_nested_failure_ = true;
 }
 
-void ending_record::describe(ending kind, call_error raised) noexcept
+[[gnu::noinline]] failure& ending_record::describe(ending kind, call_error raised)
 {
-    failure_.kind = kind;
-    failure_.code = raised.code;
-    failure_.exception = std::move(raised.exception);
-    failure_.policy.clear();
-    failure_.pipeline.clear();
-    failure_.retry_after.reset();
-    failure_.cause = {};
-    failure_.missed_deadline = false;
+    trouble& all = in_full();
+    all.forget_detail();
+    all.latest.kind = kind_ = kind;
+    all.latest.code = raised.code;
+    all.latest.exception = std::move(raised.exception);
     timing_ = timing::in_time;
     ours_ = false;
-    is_dirty_ = true;
+    return all.latest;
 }
 
-void ending_record::replace(ending kind, error_code code, origin by) noexcept
+void ending_record::replace(ending kind, error_code code, origin by)
 {
-    describe(kind, {code, nullptr});
-    if (last_error_)
-        failure_.cause = cause_of(code);
-    origin_ = by;
-    retry_at_ = never;
+    // A call's first trouble, as at an open breaker, has no detail to clear and no cause to find.
+    if (trouble_) {
+        describe(kind, {code, nullptr});
+        trouble_->latest.cause = cause_of(code);
+    } else {
+        trouble_ = make_pooled<trouble>();
+        trouble_->latest.code = code;
+        kind_ = kind;
+        timing_ = timing::in_time;
+    }
+    trouble_->by = by;
+    trouble_->retry_at = never;
     ours_ = true;
 }
 
-void ending_record::cut_off(const circumstances& around) noexcept
+void ending_record::cut_off(const circumstances& around)
 {
     if (around.cancelled) {
         replace(ending::cancellation, boost::asio::error::operation_aborted, {});
@@ -147,22 +188,12 @@ void ending_record::cut_off(const circumstances& around) noexcept
     }
     const timing blame = lateness(around);
     replace(blame == timing::late ? ending::failure : ending::rejection, errc::timed_out, around.deadline_of);
-    failure_.missed_deadline = blame == timing::late_for_caller;
+    in_full().latest.missed_deadline = blame == timing::late_for_caller;
 }
 
-call_error ending_record::cause_of(error_code code) const noexcept
+[[gnu::noinline]] call_error ending_record::cause_of(error_code code) const noexcept
 {
-    return last_error_.code == code ? call_error() : last_error_;
-}
-
-void ending_record::clear_errors() noexcept
-{
-    failure_.exception = nullptr;
-    failure_.cause = {};
-    last_error_ = {};
-    if (nested_)
-        *nested_ = {};
-    is_dirty_ = false;
+    return trouble_->last_error.code == code ? call_error() : trouble_->last_error;
 }
 
 } // namespace breakwater::detail

@@ -2,7 +2,7 @@
 
 #include "runtime/runtime.hpp"
 
-#include <breakwater/detail/walk.hpp>
+#include <breakwater/detail/spawn.hpp>
 
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/post.hpp>
@@ -33,33 +33,56 @@ struct watched_filter {
 
 } // namespace
 
-[[gnu::noinline]] std::shared_ptr<scope> scope::make(walk& owner)
+/// Sits in the caller's cancellation slot. Either it or the call may end first.
+class scope::link {
+public:
+    explicit link(scope* own) noexcept : scope_(own) {}
+    link(const link&) = delete;
+    link& operator=(const link&) = delete;
+    ~link() { scope_->listening_to_ = {}; }
+
+    void operator()(asio::cancellation_type type) const { scope_->owner().signal(type); }
+
+private:
+    scope* scope_;
+};
+
+[[gnu::noinline]] void scope::make(walk& owner, std::shared_ptr<scope>& made)
 {
-    return std::make_shared<scope>(owner);
+    made = std::make_shared<scope>(owner);
 }
 
 [[gnu::noinline]] void scope::make_state()
 {
-    state_ = asio::cancellation_state(signal_.slot(), watched_filter(&has_state_), pass_any_cancellation());
+    setup_.state = asio::cancellation_state(slot(), watched_filter(&has_state_), pass_any_cancellation());
     has_state_ = true;
 }
 
-void scope::spawn_on(const asio::any_io_executor& executor, bool needs_strand)
+const asio::any_io_executor& scope::move_to(const asio::any_io_executor& executor, bool needs_strand)
 {
     // A late message on the strand must not race with the call's next piece of work.
-    if (has_own_strand_)
-        return;
-    home_ = needs_strand ? strand_over(executor) : executor;
-    has_own_strand_ = needs_strand;
+    if (!has_own_strand_ && (needs_strand || !home_))
+        home_ = std::make_unique<asio::any_io_executor>(needs_strand ? strand_over(executor) : executor);
+    has_own_strand_ = has_own_strand_ || needs_strand;
+    return *home_;
 }
 
-void scope::open(walk& call, time_limit* limit)
+[[gnu::noinline]] void scope::link_to(asio::cancellation_slot from)
 {
-    if (limit) {
-        runtime_ = &call.runtime();
-        executor_ = home_ ? &home_ : &call.get_executor();
-        runtime_->deadlines().set(*this, limit->next_signal());
-    }
+    from.emplace<link>(this);
+    listening_to_ = from;
+}
+
+void scope::stop_listening() noexcept
+{
+    if (listening_to_.is_connected())
+        asio::cancellation_slot(listening_to_).clear();
+}
+
+void scope::open(time_limit* limit)
+{
+    if (limit)
+        owner().runtime().deadlines().set(*this, limit->next_signal());
     limit_ = limit;
     is_open_ = true;
 }
@@ -68,13 +91,18 @@ void scope::close() noexcept
 {
     is_open_ = false;
     if (std::exchange(limit_, nullptr))
-        runtime_->deadlines().cancel(*this);
+        owner().runtime().deadlines().cancel(*this);
+    stop_listening();
+    // Whatever the work has left in its slot may refer to it.
+    if (asio::cancellation_slot used = has_state_ ? setup_.state.slot() : slot();
+        uses_asio_internals && used.has_handler()) [[unlikely]]
+        used.clear();
 }
 
 void scope::cancel(asio::cancellation_type type)
 {
     if (home_) {
-        asio::dispatch(home_, [self = lend(), type] {
+        asio::dispatch(*home_, [self = lend(), type] {
             if (self->is_open_)
                 self->signal_.emit(type);
         });
@@ -87,17 +115,16 @@ bool scope::recycle() noexcept
 {
     if (is_lent_.load(std::memory_order_relaxed))
         return false;
-    if (home_) {
-        signal_.slot().clear();
-        home_ = nullptr;
-        has_own_strand_ = false;
-    }
+    if (!uses_asio_internals)
+        slot().clear();
+    home_.reset();
+    has_own_strand_ = false;
     return true;
 }
 
 void scope::ring()
 {
-    asio::post(*executor_, [self = lend()] { self->signal_deadlines(); });
+    asio::post(executor(), [self = lend()] { self->signal_deadlines(); });
 }
 
 // Goes by the limits as they are now: the attempt that set the alarm may be over, and another begun.
@@ -105,8 +132,9 @@ void scope::signal_deadlines()
 {
     if (!limit_)
         return;
-    const asio::cancellation_type due = limit_->take_signals(runtime_->clock().now());
-    runtime_->deadlines().set(*this, limit_->next_signal());
+    runtime& home = owner().runtime();
+    const asio::cancellation_type due = limit_->take_signals(home.clock().now());
+    home.deadlines().set(*this, limit_->next_signal());
     if (due != asio::cancellation_type::none)
         signal_.emit(due);
 }

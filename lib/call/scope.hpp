@@ -2,7 +2,7 @@
 
 #include "runtime/deadline_queue.hpp"
 
-#include <breakwater/detail/spawn.hpp>
+#include <breakwater/detail/walk.hpp>
 #include <breakwater/time_limit.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
@@ -13,38 +13,64 @@
 
 namespace breakwater::detail {
 
-/// The signal that cancels whatever a call is running, and the alarm that emits it at the call's deadlines.
+/// The signal that cancels whatever a call is running, and the two things that emit it: the caller's
+/// cancellation, and an alarm at the call's deadlines.
 ///
 /// It is shared because a message on its way to the signal can outlive the call.
 class scope final : public alarm, public std::enable_shared_from_this<scope> {
-public:
-    explicit scope(walk& owner) : membership_(signal_.slot(), uses_asio_internals ? &owner : nullptr) {}
-
-    static std::shared_ptr<scope> make(walk& owner);
-
-    asio::cancellation_slot slot() noexcept { return signal_.slot(); }
-
-    /// A cancellation state on `slot()`, not cancelled. The last one serves again unless it was replaced.
-    asio::cancellation_state fresh_state()
-    {
-        if (!has_state_) [[unlikely]]
-            make_state();
-        state_.clear();
-        return state_;
-    }
-
-    /// Where the call's work is spawned. Empty while it runs in place.
-    const asio::any_io_executor& home() const noexcept { return home_; }
-    bool has_own_strand() const noexcept { return has_own_strand_; }
-    void spawn_on(const asio::any_io_executor& executor, bool needs_strand);
-
-    /// Call both on the executor of the work that the scope is around.
-    void open(walk& call, time_limit* limit);
-    void close() noexcept;
-
     struct closer {
         void operator()(scope* open) const noexcept { open->close(); }
     };
+
+public:
+    /// Closes a scope at the end of a block.
+    using until_done = std::unique_ptr<scope, closer>;
+
+    /// Listens to the caller for a block.
+    class listening {
+    public:
+        listening(scope& own, asio::cancellation_slot from) : scope_(own) { scope_.listen(from); }
+        listening(const listening&) = delete;
+        listening& operator=(const listening&) = delete;
+        ~listening() { scope_.stop_listening(); }
+
+    private:
+        scope& scope_;
+    };
+
+    explicit scope(walk& owner) noexcept : setup_{signal_.slot(), {}, &owner} {}
+    static void make(walk& owner, std::shared_ptr<scope>& made);
+
+    asio::cancellation_slot slot() const noexcept { return setup_.parent; }
+
+    /// What puts a coroutine inside the scope, not cancelled. The last state serves again unless it was
+    /// replaced.
+    const cancellation_setup& fresh_setup(bool throws)
+    {
+        if (!has_state_) [[unlikely]]
+            make_state();
+        setup_.state.clear();
+        setup_.throws = throws;
+        return setup_;
+    }
+
+    /// Has the call's work spawned from now on, and gives the executor for that.
+    const asio::any_io_executor& move_to(const asio::any_io_executor& executor, bool needs_strand);
+    bool has_own_strand() const noexcept { return has_own_strand_; }
+
+    /// Where the call's work runs.
+    const asio::any_io_executor& executor() const noexcept { return home_ ? *home_ : owner().get_executor(); }
+
+    /// Passes cancellations of `from` to the call, until the scope is closed.
+    void listen(asio::cancellation_slot from)
+    {
+        if (from.is_connected())
+            link_to(from);
+    }
+
+    /// Call both on `executor()`.
+    void open(time_limit* limit);
+    void close() noexcept;
 
     /// Call on the caller's executor.
     void cancel(asio::cancellation_type type);
@@ -55,22 +81,25 @@ public:
     bool recycle() noexcept;
 
 private:
+    class link;
+
+    walk& owner() const noexcept { return *setup_.enclosing; }
+    void link_to(asio::cancellation_slot from);
+    void stop_listening() noexcept;
     void ring() override;
     void make_state();
     void signal_deadlines();
     std::shared_ptr<scope> lend();
 
     bool has_state_ = false;
-    asio::cancellation_state state_;
-    asio::cancellation_signal signal_;
-    scope_membership membership_;
-    time_limit* limit_ = nullptr;
-    runtime* runtime_ = nullptr;
-    const asio::any_io_executor* executor_ = nullptr;
     bool is_open_ = false;
     bool has_own_strand_ = false;
     std::atomic<bool> is_lent_ = false;
-    asio::any_io_executor home_;
+    asio::cancellation_signal signal_;
+    cancellation_setup setup_;
+    asio::cancellation_slot listening_to_;
+    time_limit* limit_ = nullptr;
+    std::unique_ptr<asio::any_io_executor> home_; // null while the work runs in place
 };
 
 } // namespace breakwater::detail

@@ -1,6 +1,6 @@
 #include "support/spin_lock.hpp"
 
-#include <breakwater/detail/spawn.hpp>
+#include <breakwater/detail/scope_membership.hpp>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
@@ -12,7 +12,8 @@
 namespace breakwater::detail {
 namespace {
 
-// Asio gives a coroutine no place for data of ours, so its scope is looked up by its cancellation slot.
+// Asio's public API gives a coroutine no place for data of ours, so its scope is looked up by its
+// cancellation slot.
 struct alignas(64) shard {
     spin_lock mutex;
     boost::unordered_flat_map<std::uintptr_t, walk*> calls;

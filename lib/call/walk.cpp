@@ -1,5 +1,8 @@
+// A call's way through its stages. The healthy path is flattened into `start` and `advance`; what is rare is
+// marked to stay out of them.
+
 #include "observe/observer.hpp"
-#include "runtime/runtime.hpp"
+#include "scope.hpp"
 
 #include <breakwater/detail/walk.hpp>
 #include <breakwater/stage.hpp>
@@ -9,15 +12,14 @@
 
 namespace breakwater::detail {
 
-// The compiler is told to make the healthy path one function; what is rare is marked to stay out of it.
-[[gnu::flatten]] walk::action walk::advance()
+// A hook that throws fails the call, which then goes outward.
+template <class Path>
+walk::action walk::take(Path usual)
 {
-    if (position_ != position::starting)
-        now_ = unread;
     heed_caller();
-    for (;;) {
+    for (bool has_thrown = false;; has_thrown = true) {
         try {
-            return go(after_suspension());
+            return has_thrown ? go(step::outward) : usual();
         } catch (const boost::system::system_error& thrown) {
             conclude_with_exception(&thrown);
         } catch (...) {
@@ -26,67 +28,71 @@ namespace breakwater::detail {
     }
 }
 
-void walk::heed_caller() noexcept
+[[gnu::flatten]] walk::action walk::start()
 {
-    if (!parent_ && caller_state_.cancelled() != asio::cancellation_type::none)
-        gave_up_.store(true, std::memory_order_relaxed);
+    return take([this] {
+        if (is_interrupted()) [[unlikely]]
+            return go(interrupt());
+        position_ = position::walking;
+        const step next = walk_inward();
+        return next == step::inward ? prepare_attempt() : go(next);
+    });
 }
 
-step walk::after_suspension()
+[[gnu::flatten]] walk::action walk::advance()
 {
-    if (position_ == position::running_task && task_leads_inward_ && kind() == ending::success &&
-        !job_->view())
-        return unless_interrupted(step::inward);
-    if (position_ > position::waiting)
-        return step::outward;
-    const bool has_waited = position_ == position::waiting;
-    const step next = unless_interrupted(step::inward);
-    position_ = position::walking;
-    if (!has_waited)
-        return next;
-    waiter_.reset();
-    return next == step::inward ? current_stage().resume(*this) : next;
+    now_ = unread;
+    if (std::exchange(in_place_, nullptr))
+        scope_->close();
+    return take([this] {
+        if (position_ >= position::waiting) [[unlikely]]
+            return go(after_detour());
+        const step next = walk_outward();
+        return next == step::outward ? finish() : go(next);
+    });
 }
 
-walk::action walk::go(step next)
+[[gnu::noinline]] walk::action walk::go(step next)
 {
     for (;;) {
+        if (next != step::outward && is_interrupted())
+            next = interrupt();
         if (next == step::inward) {
             next = walk_inward();
             if (next == step::inward)
                 return prepare_attempt();
-        }
-        if (next == step::outward) {
+        } else if (next == step::outward) {
             next = walk_outward();
             if (next == step::outward)
                 return finish();
-        }
-        next = unless_interrupted(next);
-        if (next == step::wait || next == step::run)
+        } else {
             return suspend_for(next);
+        }
     }
 }
 
 // Gives `inward` only from past the last stage, where the attempt stands like one more.
-step walk::walk_inward()
+inline step walk::walk_inward()
 {
     const std::span route = plan_->route;
-    for (std::size_t depth = depth_; depth < route.size(); ++depth) {
-        if (route[depth].hooks.enter) {
-            depth_ = depth + 1;
-            if (const step next = route[depth].where->enter(*this); next != step::inward)
+    std::uint32_t depth = depth_;
+    for (const plan::stop& inner : route.subspan(depth)) {
+        ++depth;
+        if (inner.hooks.enter) {
+            depth_ = depth;
+            if (const step next = inner.where->enter(*this); next != step::inward)
                 return next;
         }
     }
-    depth_ = route.size() + 1;
+    depth_ = depth + 1;
     return step::inward;
 }
 
 // Gives `outward` only from outside the first stage.
-step walk::walk_outward()
+inline step walk::walk_outward()
 {
     const plan::stop* const route = plan_->route.data();
-    for (std::size_t depth = depth_, last = first_depth_ + 1;; --depth) {
+    for (std::uint32_t depth = depth_, last = first_depth_ + 1;; --depth) {
         locals_.pop(depth);
         if (depth <= last)
             return step::outward;
@@ -99,26 +105,55 @@ step walk::walk_outward()
     }
 }
 
+inline walk::action walk::prepare_attempt()
+{
+    attempt_ = {++trunk_->attempts_, deadline()};
+    if (attempt_.number != 1)
+        job_->discard();
+    ending_.begin_attempt();
+    position_ = position::attempting;
+    // A branch has no driver of the result's type to await the call.
+    if (is_branch_ || !runs_in_place(false))
+        return action::perform;
+    in_place_ = &open_scope(caller_state_.slot());
+    return action::attempt_here;
+}
+
 [[gnu::noinline]] walk::action walk::suspend_for(step next)
 {
-    if (next == step::wait && !waiter_)
+    if (next == step::wait && !own_detour().wait)
         throw std::logic_error("breakwater: a stage returned step::wait without calling suspend()");
-    if (next == step::run && !task_)
+    if (next == step::run && !own_detour().task)
         throw std::logic_error("breakwater: a stage returned step::run without calling run()");
     position_ = next == step::wait ? position::waiting : position::running_task;
     return action::perform;
 }
 
+[[gnu::noinline]] step walk::after_detour()
+{
+    if (position_ == position::running_task) {
+        position_ = position::walking;
+        const bool has_ended = kind() != ending::success || job_->view();
+        return detour_->task_leads_inward && !has_ended ? step::inward : step::outward;
+    }
+    const step next = is_interrupted() ? interrupt() : step::inward;
+    position_ = position::walking;
+    detour_->wait.reset();
+    return next == step::inward ? current_stage().resume(*this) : next;
+}
+
 // Nothing new starts once the caller has given up or a deadline has passed.
 [[gnu::noinline]] step walk::interrupt()
 {
-    waiter_.reset();
-    task_.reset();
+    if (detour_) {
+        detour_->wait.reset();
+        detour_->task.reset();
+    }
     const bool has_good_value = kind() == ending::success && job_->view();
     if (!has_good_value) {
         job_->discard();
         detail::circumstances around = circumstances_at(now_);
-        around.was_waiting = around.was_waiting || position_ != position::waiting || !is_stalled_;
+        around.was_waiting = around.was_waiting || position_ != position::waiting || !detour_->is_stalled;
         ending_.cut_off(around);
         report_if_timed_out();
         offer_substitution();
@@ -133,34 +168,24 @@ void walk::offer_substitution()
     if (position_ != position::starting || !may_substitute())
         return;
     // Innermost first, as if the call had been refused at the centre.
-    for (depth_ = plan_->route.size(); depth_ > first_depth_ && kind() != ending::success; --depth_)
+    for (depth_ = static_cast<std::uint32_t>(plan_->route.size());
+         depth_ > first_depth_ && kind() != ending::success; --depth_)
         current_stage().substitute(*this);
     depth_ = first_depth_;
 }
 
-walk::action walk::prepare_attempt()
+void walk::heed_caller() noexcept
 {
-    attempt_.number = ++trunk_->attempts_;
-    if (attempt_.number != 1)
-        job_->discard();
-    ending_.begin_attempt();
-    position_ = position::attempting;
-    attempt_.deadline = deadline();
-    // A branch has no driver of the result's type to await the call.
-    if (is_branch_ || !runs_in_place(false))
-        return action::perform;
-    open_in_place(caller_state_.slot());
-    return action::attempt_here;
+    if (caller_state_.cancelled() != asio::cancellation_type::none && !parent_) [[unlikely]]
+        gave_up_.store(true, std::memory_order_relaxed);
 }
 
 walk::action walk::finish()
 {
     depth_ = first_depth_;
-    if (is_branch_)
-        return action::finish;
-    if (parent_)
+    if (parent_ && !is_branch_)
         report_to_parent();
-    if (observer_)
+    if (observer_ && !is_branch_)
         observer_->count(kind(), now() - started_);
     return action::finish;
 }
@@ -176,6 +201,12 @@ walk::action walk::finish()
         parent.ending_.note_nested_success(ending_);
     else
         parent.ending_.note_nested_failure(failure());
+}
+
+void walk::take_in(const walk& inner)
+{
+    for (const auto& each : inner.abandoned())
+        own_detour().abandoned.push_back(each);
 }
 
 [[gnu::noinline]] void walk::conclude_with_exception(const boost::system::system_error* thrown)

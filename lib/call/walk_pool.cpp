@@ -6,114 +6,110 @@
 
 namespace breakwater::detail {
 
-walk::walk()
-{
-    ending_.clear();
-}
-
+walk::walk() = default;
 walk::~walk() = default;
-
-[[gnu::flatten]] void walk::recycler::operator()(walk* finished) const noexcept
-{
-    finished->reset();
-    thread_cache<walk>::give_back(finished);
-}
 
 [[gnu::flatten]] walk::handle walk::begin(const plan& stages, job& work, const caller& from,
                                           const kept_options* options)
 {
-    handle call(thread_cache<walk>::take());
-    call->executor_ = from.executor;
-    call->executor_kind_ = from.kind;
-    call->caller_state_ = from.state;
-    call->caller_throws_ = from.throws;
-    call->is_branch_ = false;
-    call->first_depth_ = call->depth_ = 0;
-    call->start(stages, work, scope_membership::find(from.identity), options);
+    handle call = make(stages, work, from);
     if (call->observer_)
         call->started_ = call->now();
-    // A further attempt of the call around it has earned nothing new.
-    if (call->parent_ && of(*call->parent_).trunk().attempts_ > 1)
-        call->account_ = of(*call->parent_).trunk().account_;
+    if (from.enclosing) [[unlikely]] {
+        call->enter(*from.enclosing);
+        // A further attempt of the call around it has earned nothing new.
+        if (from.enclosing->trunk().attempts_ > 1)
+            call->account_ = from.enclosing->trunk().account_;
+    }
     if (options)
-        call->adopt_options();
+        call->adopt_options(*options);
     return call;
 }
 
-[[gnu::noinline]] void walk::adopt_options()
+walk::handle walk::make(const plan& stages, job& work, const caller& from)
 {
-    for (walk* around = outer(); !options_->repeatable && around; around = around->outer())
-        around->is_repeatable_ = false;
-    if (options_->deadline != never)
-        locals_.push<time_limit>(depth_, *this, options_->deadline, time_limit::per_call);
+    handle made = make_pooled<walk>();
+    walk& call = *made;
+    call.plan_ = &stages;
+    call.job_ = &work;
+    call.executor_ = from.executor;
+    call.observer_ = stages.observed_by.get();
+    call.caller_state_ = from.state;
+    call.caller_throws_ = from.throws;
+    call.executor_kind_ = from.kind;
+    call.locals_.reserve(stages.local_room + local_stack::room_for<time_limit>);
+    return made;
 }
 
-walk::handle walk::offshoot(const plan& stages, job& work, walk* parent, const kept_options* options)
+void walk::enter(walk& parent) noexcept
 {
-    handle call(thread_cache<walk>::take());
-    call->executor_ = &scope_executor();
-    call->executor_kind_ = executor_kind::strand;
-    call->caller_state_ = {};
-    call->caller_throws_ = true;
-    call->is_branch_ = true;
-    call->first_depth_ = call->depth_ = depth_;
-    call->start(stages, work, parent, options);
-    call->is_marked_once_ = is_marked_once_;
-    call->is_repeatable_ = !is_marked_once_;
-    call->ending_.inherit_cause(ending_);
-    return call;
-}
-
-[[gnu::always_inline]] inline void walk::start(const plan& stages, job& work, walk* parent,
-                                               const kept_options* options)
-{
-    plan_ = &stages;
-    job_ = &work;
-    parent_ = parent;
-    trunk_ = this;
-    outer_ = parent;
-    detached_ = parent ? parent->detached_ : nullptr;
-    options_ = options;
-    observer_ = stages.observed_by.get();
-    limit_ = parent ? parent->limit_ : nullptr;
-    waited_ = parent ? parent->waited_ : duration::zero();
-    is_marked_once_ = (parent && parent->is_marked_once_) || (options && !options->repeatable);
+    parent_ = outer_ = &parent;
+    detached_ = parent.detached_;
+    limit_ = parent.limit_;
+    waited_ = parent.waited_;
+    is_marked_once_ = parent.is_marked_once_;
     is_repeatable_ = !is_marked_once_;
-    runtime_ = nullptr;
-    account_ = nullptr;
-    now_ = unread;
-    position_ = position::starting;
-    is_parked_ = false;
-    attempts_ = 0;
-    gave_up_.store(false, std::memory_order_relaxed);
-    locals_.reserve(stages.local_room + local_stack::room_for<time_limit>);
 }
 
-void walk::reset() noexcept
+void walk::adopt_options(const kept_options& options)
 {
-    if (listening_to_.is_connected() || task_ || waiter_ || !abandoned_.empty() || !notices_.empty())
-        [[unlikely]]
-        drop_unfinished_business();
-    locals_.clear();
+    options_ = &options;
+    if (!options.repeatable) {
+        is_marked_once_ = true;
+        for (walk* around = this; around; around = around->outer())
+            around->is_repeatable_ = false;
+    }
+    if (options.deadline != never)
+        add_limit(options.deadline);
+}
+
+[[gnu::noinline]] void walk::add_limit(time_point deadline)
+{
+    locals_.push<time_limit>(depth_, *this, deadline, time_limit::per_call);
+}
+
+[[gnu::flatten]] void walk::recycle() noexcept
+{
+    if (in_place_ || detour_ || !locals_.empty() || (scope_ && !scope_->is_clean())) [[unlikely]]
+        tidy();
     ending_.clear();
-    if (scope_ && !scope_->is_clean()) [[unlikely]]
-        recycle_scope();
+    runtime_ = nullptr;
+    parent_ = outer_ = nullptr;
+    options_ = nullptr;
+    limit_ = nullptr;
+    attempts_ = 0;
+    waited_ = {};
+    trunk_ = this;
+    now_ = unread;
+    depth_ = first_depth_ = 0;
+    gave_up_.store(false, std::memory_order_relaxed);
+    is_marked_once_ = is_branch_ = is_parked_ = false;
+    is_repeatable_ = true;
+    position_ = position::starting;
+    detached_ = nullptr;
+    account_ = nullptr;
+    thread_cache<walk>::give_back(this);
 }
 
-[[gnu::noinline]] void walk::drop_unfinished_business() noexcept
+[[gnu::noinline]] void walk::tidy() noexcept
 {
-    stop_listening();
-    task_.reset();
+    if (std::exchange(in_place_, nullptr))
+        scope_->close();
+    if (detour_)
+        detour_->task.reset();
     locals_.clear(); // before what was abandoned is forgotten, since permits pass to it
-    waiter_.reset();
-    abandoned_.clear();
-    notices_.clear();
+    detour_.reset();
+    if (scope_ && !scope_->recycle())
+        scope_.reset();
 }
 
-[[gnu::noinline]] void walk::recycle_scope() noexcept
+void detour::recycle() noexcept
 {
-    if (!scope_->recycle())
-        scope_.reset();
+    wait.reset();
+    task.reset();
+    abandoned.clear();
+    notices.clear();
+    thread_cache<detour>::give_back(this);
 }
 
 } // namespace breakwater::detail

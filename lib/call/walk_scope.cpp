@@ -1,5 +1,6 @@
 // The half of a walk that suspends: its waits, and the two ways into a cancellation scope.
 
+#include "handover.hpp"
 #include "runtime/runtime.hpp"
 #include "scope.hpp"
 
@@ -11,52 +12,13 @@
 
 namespace breakwater::detail {
 
-/// Sits in the caller's cancellation slot. Either it or the walk may be destroyed first.
-class walk::link {
-public:
-    explicit link(walk* call) noexcept : call_(call) {}
-    link(const link&) = delete;
-    link& operator=(const link&) = delete;
-    ~link() { call_->listening_to_ = {}; }
-
-    void operator()(asio::cancellation_type type) const { call_->signal(type); }
-
-private:
-    walk* call_;
-};
-
-class walk::listening {
-public:
-    listening(walk& call, asio::cancellation_slot from) : call_(call) { call_.listen(from); }
-    listening(const listening&) = delete;
-    listening& operator=(const listening&) = delete;
-    ~listening() { call_.stop_listening(); }
-
-private:
-    walk& call_;
-};
-
-void walk::listen(asio::cancellation_slot from)
-{
-    if (from.is_connected()) {
-        from.emplace<link>(this);
-        listening_to_ = from;
-    }
-}
-
-void walk::stop_listening() noexcept
-{
-    if (listening_to_.is_connected())
-        asio::cancellation_slot(listening_to_).clear();
-}
-
 void walk::signal(asio::cancellation_type type)
 {
     // Inside another call the reason is found there: it has either been cancelled or met a deadline.
     if (!parent_)
         gave_up_.store(true, std::memory_order_relaxed);
     if (is_parked_)
-        waiter_->wake();
+        detour_->wait->wake();
     else if (scope_)
         scope_->cancel(type);
 }
@@ -67,20 +29,20 @@ asio::awaitable<void> walk::perform()
         return wait();
     if (position_ == position::attempting)
         return in_scope(job_->run(*this), false);
-    asio::awaitable<void> task = std::move(task_.value());
-    task_.reset();
-    return in_scope(std::move(task), task_forks_);
+    asio::awaitable<void> task = std::move(detour_->task.value());
+    detour_->task.reset();
+    return in_scope(std::move(task), detour_->task_forks);
 }
 
 asio::awaitable<void> walk::wait()
 {
     const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
-    const listening to_caller(*this, state.slot());
+    const scope::listening to_caller(own_scope(), state.slot());
     const time_point began = now();
     is_parked_ = true;
-    co_await waiter_->wait();
+    co_await detour_->wait->wait();
     is_parked_ = false;
-    if (is_stalled_)
+    if (detour_->is_stalled)
         co_return;
     waited_ += runtime().clock().now() - began;
     // Those around it are told properly when it ends, which is too late if it is abandoned.
@@ -91,13 +53,8 @@ asio::awaitable<void> walk::wait()
 scope& walk::own_scope()
 {
     if (!scope_) [[unlikely]]
-        scope_ = scope::make(*this);
+        scope::make(*this, scope_);
     return *scope_;
-}
-
-const asio::any_io_executor& walk::scope_executor() const noexcept
-{
-    return scope_->home() ? scope_->home() : *executor_;
 }
 
 time_limit* walk::own_limit() const noexcept
@@ -116,35 +73,32 @@ bool walk::runs_in_place(bool serial)
     return uses_asio_internals && !own_scope().has_own_strand() && (!(serial || own_limit()) || is_serial());
 }
 
-void walk::open_in_place(asio::cancellation_slot from)
+const cancellation_setup& walk::open_scope(asio::cancellation_slot from)
 {
     time_limit* const limit = own_limit();
-    in_place_.parent = scope_->slot();
-    in_place_.state = scope_->fresh_state();
-    in_place_.throws = caller_throws_ || limit;
-    listen(from);
-    scope_->open(*this, limit);
+    const cancellation_setup& inside = scope_->fresh_setup(caller_throws_ || limit);
+    scope_->listen(from);
+    scope_->open(limit);
+    return inside;
 }
 
-[[gnu::flatten]] void walk::close_in_place(asio::cancellation_slot inner) noexcept
-{
-    scope_->close();
-    stop_listening();
-    if (inner.has_handler()) [[unlikely]]
-        inner.clear();
-}
-
+// Runs `task` where cancellation and this call's deadlines reach it, on a serial executor if asked.
 asio::awaitable<void> walk::in_scope(asio::awaitable<void> task, bool serial)
+{
+    return runs_in_place(serial) ? run_in_place(std::move(task)) : spawned(std::move(task), serial);
+}
+
+asio::awaitable<void> walk::run_in_place(asio::awaitable<void> task)
 {
     thread_view<asio::any_io_executor> thread;
     co_await thread.attach();
-    if (runs_in_place(serial)) {
-        open_in_place(thread.state().slot());
-        const in_place_scope<asio::any_io_executor> in_place(*this, thread);
-        co_await std::move(task);
-        co_return;
-    }
+    const scope::until_done opened(scope_.get());
+    const in_place_scope inside(thread, open_scope(thread.state().slot()));
+    co_await std::move(task);
+}
 
+asio::awaitable<void> walk::spawned(asio::awaitable<void> task, bool serial)
+{
     const bool needs_strand = (serial || own_limit()) && !is_serial();
     if (needs_strand && executor_kind_ == executor_kind::fixed) {
         std::ignore = abort(
@@ -152,20 +106,29 @@ asio::awaitable<void> walk::in_scope(asio::awaitable<void> task, bool serial)
             "would race; use asio::awaitable<T>, a strand, or an io_context with concurrency hint 1");
         co_return;
     }
-    own_scope().spawn_on(*executor_, needs_strand);
-    const listening to_caller(*this, thread.state().slot());
-    asio::awaitable<void> whole =
-        as_thread(as_driver(), opened(std::move(task)), this, caller_throws_ || own_limit());
-    std::exception_ptr thrown;
-    co_await spawn_and_wait<asio::any_io_executor>(scope_->home(), whole, scope_->slot(), thrown);
-    if (thrown)
-        std::rethrow_exception(thrown);
+    const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
+    const asio::any_io_executor& home = own_scope().move_to(*executor_, needs_strand);
+    const scope::listening to_caller(*scope_, state.slot());
+    if constexpr (uses_asio_internals) {
+        handover work;
+        work.start(home, run_in_place(std::move(task)));
+        if (!work.has_ended())
+            co_await work.end();
+        work.rethrow();
+    } else {
+        asio::awaitable<void> whole =
+            as_thread(as_driver(), opened(std::move(task)), this, caller_throws_ || own_limit());
+        std::exception_ptr thrown;
+        co_await spawn_and_wait<asio::any_io_executor>(home, whole, scope_->slot(), thrown);
+        if (thrown)
+            std::rethrow_exception(thrown);
+    }
 }
 
 asio::awaitable<void> walk::opened(asio::awaitable<void> task)
 {
-    scope_->open(*this, own_limit());
-    const std::unique_ptr<scope, scope::closer> until_done(scope_.get());
+    const scope::until_done until_done(scope_.get());
+    scope_->open(own_limit());
     co_await std::move(task);
 }
 

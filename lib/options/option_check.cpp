@@ -16,25 +16,31 @@ std::string shortest(double value)
 
 } // namespace
 
+[[gnu::noinline]] void refuse_count(std::string_view policy, std::string_view option, std::int64_t value,
+                                    std::int64_t low, std::int64_t high)
+{
+    throw bad_option(policy, std::string(option), std::to_string(value),
+                     high == unlimited.get() ? "at least " + std::to_string(low)
+                                             : "from " + std::to_string(low) + " to " + std::to_string(high));
+}
+
 void option_check::visit(name option, count& value, std::int64_t low, std::int64_t high)
 {
     if (value.get() < low || value.get() > high)
-        require(false, option, std::to_string(value.get()),
-                high == unlimited.get() ? "at least " + std::to_string(low)
-                                        : "from " + std::to_string(low) + " to " + std::to_string(high));
+        refuse_count(policy_, path_ + std::string(option), value.get(), low, high);
 }
 
 void option_check::visit(name option, double& value, double low, double high)
 {
-    require(value >= low && value <= high, option, shortest(value),
-            "from " + shortest(low) + " to " + shortest(high));
+    if (!(value >= low && value <= high))
+        refuse(option, shortest(value), "from " + shortest(low) + " to " + shortest(high));
 }
 
 void option_check::visit(name option, time_span& value, sign wanted)
 {
     const bool may_be_zero = wanted == sign::not_negative;
-    require(value.get() >= duration(may_be_zero ? 0 : 1), option, to_text(value.get()),
-            may_be_zero ? "at least 0" : "more than 0");
+    if (value.get() < duration(may_be_zero ? 0 : 1))
+        refuse(option, to_text(value.get()), may_be_zero ? "at least 0" : "more than 0");
 }
 
 void option_check::group(name option, const std::function<void()>& members)
@@ -44,10 +50,9 @@ void option_check::group(name option, const std::function<void()>& members)
     path_ = outer;
 }
 
-void option_check::require(bool holds, name option, const std::string& value, const std::string& valid)
+void option_check::refuse(name option, const std::string& value, const std::string& valid)
 {
-    if (!holds)
-        throw bad_option(policy_, path_ + std::string(option), "is " + value + ", but must be " + valid);
+    throw bad_option(policy_, path_ + std::string(option), value, valid);
 }
 
 } // namespace breakwater::detail

@@ -27,15 +27,17 @@ void optional_group(option_visitor& visitor, std::string_view option, std::optio
 void at_least(option_visitor& visitor, std::string_view option, time_span value, const std::string& other,
               time_span low)
 {
-    visitor.require(value.get() >= low.get(), option, to_text(value.get()),
-                    "at least " + other + ", which is " + to_text(low.get()));
+    if (value.get() < low.get())
+        visitor.refuse(option, to_text(value.get()),
+                       "at least " + other + ", which is " + to_text(low.get()));
 }
 
 void at_most(option_visitor& visitor, std::string_view option, count value, const std::string& other,
              count high)
 {
-    visitor.require(value.get() <= high.get(), option, std::to_string(value.get()),
-                    "at most " + other + ", which is " + std::to_string(high.get()));
+    if (value.get() > high.get())
+        visitor.refuse(option, std::to_string(value.get()),
+                       "at most " + other + ", which is " + std::to_string(high.get()));
 }
 
 void list_shape(option_visitor& visitor, constant_backoff& schedule)
@@ -45,7 +47,8 @@ void list_shape(option_visitor& visitor, constant_backoff& schedule)
 
 void list_shape(option_visitor& visitor, custom_backoff& schedule)
 {
-    visitor.require(static_cast<bool>(schedule.delay), "delay", "empty", "a function");
+    if (!schedule.delay)
+        visitor.refuse("delay", "empty", "a function");
     visitor.visit("max", schedule.max, sign::not_negative);
 }
 
@@ -112,9 +115,9 @@ void list_options(option_visitor& visitor, timeout_settings& settings)
     visitor.visit("limit", settings.limit, sign::positive);
     const auto type =
         static_cast<std::size_t>(std::ranges::find(types, options.cancellation) - types.begin());
-    visitor.require(type < types.size(), "cancellation",
-                    std::to_string(static_cast<unsigned>(options.cancellation)),
-                    "terminal, partial or total");
+    if (type == types.size())
+        visitor.refuse("cancellation", std::to_string(static_cast<unsigned>(options.cancellation)),
+                       "terminal, partial or total");
     options.cancellation = types.at(visitor.choose("cancellation", {"terminal", "partial", "total"}, type));
     visitor.visit("grace", options.grace, sign::positive);
     visitor.visit("name", options.name);
@@ -147,8 +150,8 @@ void list_options(option_visitor& visitor, circuit_breaker_options& options)
         options.trip.consecutive.reset();
     }
     visitor.group("trip", [&] { list_trip(visitor, options.trip); });
-    visitor.require(options.trip.consecutive || options.trip.failures || options.trip.slow_calls, "trip",
-                    "empty", "at least one rule");
+    if (!options.trip.consecutive && !options.trip.failures && !options.trip.slow_calls)
+        visitor.refuse("trip", "empty", "at least one rule");
     visitor.visit("open_for", options.open_for, sign::positive);
     visitor.visit("trial_calls", options.trial_calls, 1, most_counted);
     visitor.visit("trial_lease", options.trial_lease, sign::positive);
@@ -192,8 +195,9 @@ void list_options(option_visitor& visitor, rate_limiter_options& options)
            [&](count& burst) { visitor.visit("burst", burst, 1, most_counted); });
     const double fills = static_cast<double>(options.burst.value_or(options.limit).get()) /
                          static_cast<double>(options.limit.get());
-    visitor.require(options.per.get() * fills <= std::chrono::years(50), "per", to_text(options.per.get()),
-                    "short enough for burst tokens to come within 50 years");
+    if (options.per.get() * fills > std::chrono::years(50))
+        visitor.refuse("per", to_text(options.per.get()),
+                       "short enough for burst tokens to come within 50 years");
     visitor.visit("max_wait", options.max_wait, sign::not_negative);
     visitor.visit("max_queued", options.max_queued, 0, most_counted);
     visitor.visit("name", options.name);
@@ -214,7 +218,8 @@ void list_options(option_visitor& visitor, chaos_options& options)
 {
     visitor.visit("enabled", options.enabled);
     visitor.visit("fault_rate", options.fault_rate, 0, 1);
-    visitor.require(options.fault.failed(), "fault", "no error", "an error");
+    if (!options.fault)
+        visitor.refuse("fault", "no error", "an error");
     visitor.visit("delay_rate", options.delay_rate, 0, 1);
     visitor.visit("delay", options.delay, sign::not_negative);
 }

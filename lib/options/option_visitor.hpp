@@ -54,11 +54,8 @@ public:
     /// Visits options that belong together, under one name.
     virtual void group(name option, const std::function<void()>& members) = 0;
 
-    /// A rule that is more than a range.
-    virtual void require(bool /*holds*/, name /*option*/, const std::string& /*value*/,
-                         const std::string& /*valid*/)
-    {
-    }
+    /// The option breaks a rule that is more than a range.
+    virtual void refuse(name /*option*/, const std::string& /*value*/, const std::string& /*valid*/) {}
 };
 
 } // namespace breakwater::detail

@@ -158,7 +158,7 @@ private:
     [[gnu::noinline]] void learn_from(call_context& call, const seat& own)
     {
         // A quick failure says nothing about load, and a timeout says much.
-        const bool has_timed_out = call.kind() == ending::failure && call.failure().code == errc::timed_out;
+        const bool has_timed_out = call.kind() == ending::failure && call.code() == errc::timed_out;
         if (call.kind() != ending::success && !has_timed_out)
             return;
         const time_point now = call.now();

@@ -195,7 +195,7 @@ private:
         const cached last = known ? *known : cached();
         lock.unlock();
         if (last.value && call.now() < later(last.fresh_until, stale_for_) && call.matches(when_)) {
-            call.report(event_kind::fallback, call.failure().code);
+            call.report(event_kind::fallback, call.code());
             type_.give_to(call, last.value.get());
         }
         return next;

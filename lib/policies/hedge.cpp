@@ -3,23 +3,24 @@
 #include "call/branch_group.hpp"
 #include "latency_quantile.hpp"
 #include "options/option_list.hpp"
-#include "runtime/runtime.hpp"
 #include "support/live_setting.hpp"
 
 #include <breakwater/hedge.hpp>
 
+#include <boost/container/small_vector.hpp>
+
 #include <algorithm>
-#include <vector>
 
 namespace breakwater {
 namespace {
 
+using detail::forking;
 using detail::walk;
 
 /// The attempts of one call, and the best ending among them so far.
 class race {
 public:
-    explicit race(walk& call) : call_(call), group_(call) {}
+    race(walk& call, asio::cancellation_state state) : call_(call), group_(call, state) {}
 
     detail::branch_group& group() noexcept { return group_; }
     std::int64_t started() const noexcept { return std::ssize(runners_); }
@@ -47,7 +48,7 @@ public:
     {
         if (!std::exchange(is_over_, true))
             for (const runner& each : runners_)
-                each.branch->dismiss();
+                forking::dismiss(*each.branch);
     }
 
     bool is_over() const noexcept { return is_over_; }
@@ -69,8 +70,8 @@ private:
         walk::handle branch;
     };
 
-    walk& call_;
-    std::vector<runner> runners_;
+    forking call_;
+    boost::container::small_vector<runner, 2> runners_;
     detail::branch_group group_;
     walk* best_ = nullptr;
     bool is_over_ = false;
@@ -96,24 +97,25 @@ public:
     duration delay() const noexcept { return measured_ ? measured_->get().value_or(after_) : after_; }
     duration longest_delay() const noexcept { return measured_ ? forever : after_; }
 
-    asio::awaitable<void> run(walk& call, std::shared_ptr<const hedging> /*self*/) const
+    static asio::awaitable<void> run(walk& call, std::shared_ptr<const hedging> rules)
     {
         co_await asio::this_coro::throw_if_cancelled(false);
-        const detail::context_clock& clock = call.runtime().clock();
+        const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
         const time_point began = call.now();
-        race attempts(call);
+        race attempts(call, state);
         attempts.start();
 
         // Whatever is thrown, the branches must end before this frame does.
         std::exception_ptr thrown;
-        for (time_point next_at = later(began, delay()); attempts.group().running() != 0;) {
-            walk* finished = co_await attempts.group().next(next_at);
+        for (time_point next_at = later(began, rules->delay()); attempts.group().running() != 0;) {
+            if (!attempts.group().has_news())
+                co_await attempts.group().wait(next_at);
             try {
-                const time_point now = clock.now();
-                if (finished)
-                    next_at = judge(call, attempts, *finished, now - began) ? now : never;
+                const time_point now = attempts.group().now();
+                if (walk* finished = attempts.group().take())
+                    next_at = rules->judge(call, attempts, *finished, now - began) ? now : never;
                 if (next_at <= now)
-                    next_at = try_another(call, attempts, now);
+                    next_at = rules->try_another(call, attempts, now);
             } catch (...) {
                 thrown = std::current_exception();
                 next_at = never;
@@ -166,10 +168,10 @@ public:
 
     step enter(call_context& call) override
     {
-        const auto rules = rules_.get();
+        auto rules = rules_.get();
         if (!call.is_repeatable() || rules->max_attempts() == 1)
             return step::inward;
-        return walk::of(call).fork(rules->run(walk::of(call), rules));
+        return forking(call).run(hedging::run(walk::of(call), std::move(rules)));
     }
 
     void describe(stage_info& info) const override

@@ -62,7 +62,7 @@ private:
         if (next == never || next > call.deadline() || !budget_.try_spend(call, call.now()))
             return step::outward;
 
-        call.report(event_kind::retry, call.failure().code, next - call.now());
+        call.report(event_kind::retry, call.code(), next - call.now());
         // Suspends even for no delay, so that instant failures cannot keep the thread from other work.
         call.suspend(next);
         call.discard_result();

@@ -1,4 +1,5 @@
 #include "abandonment.hpp"
+#include "call/forking.hpp"
 #include "options/option_list.hpp"
 
 #include <breakwater/time_limit.hpp>
@@ -52,7 +53,7 @@ public:
 private:
     [[gnu::noinline]] step detach(detail::walk& call) const
     {
-        return call.fork(detail::run_abandonable(call, terms_));
+        return detail::forking(call).run(detail::run_abandonable(call, terms_));
     }
 
     duration limit_;

@@ -33,6 +33,10 @@ public:
     /// From any thread, before, during or after the wait. True for the one that ends it.
     bool wake();
 
+    /// Like `wake`, but runs the coroutine at once. Call it on the coroutine's executor, during the wait or
+    /// after.
+    void resume_here() { leave().resume(); }
+
     /// Destroys the waiting coroutine.
     void abandon() { leave(); }
 

@@ -1,63 +1,16 @@
 #pragma once
 
-// The only use of Asio's internals. Each is an optimisation with a public, slower twin, which is used on
-// Boost versions newer than those we test and when BREAKWATER_PUBLIC_ASIO_ONLY is defined.
+// The use of Asio's internals that makes a call fast. `asio_public.hpp` is its twin.
 
+#include <breakwater/detail/cancellation_setup.hpp>
 #include <breakwater/detail/frame_memory.hpp>
 
-#include <boost/asio/any_io_executor.hpp>
-#include <boost/asio/awaitable.hpp>
-#include <boost/asio/cancellation_state.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/this_coro.hpp>
-#include <boost/version.hpp>
-
-#if BOOST_VERSION >= 108700
-#include <boost/asio/config.hpp>
-#endif
 
 #include <concepts>
 #include <coroutine>
 #include <exception>
-#include <optional>
 #include <utility>
-
-#if BOOST_VERSION < 108100
-#error "Breakwater needs Boost 1.81 or later"
-#endif
-
-namespace breakwater::detail {
-
-namespace asio = boost::asio;
-
-/// As a coroutine's first parameter, makes it a driver.
-struct as_driver {};
-
-class walk;
-
-/// A walk's own coroutines are drivers too.
-template <class First>
-concept driver_marker = std::same_as<First, as_driver> || std::same_as<First, walk&>;
-
-/// The part of a coroutine's thread of execution that a cancellation scope replaces.
-struct cancellation_setup {
-    asio::cancellation_slot parent;
-    asio::cancellation_state state;
-    bool throws = true;
-};
-
-inline bool has_concurrency_hint_one(asio::execution_context& context)
-{
-#if BOOST_VERSION >= 108700
-    return asio::config(context).get("scheduler", "concurrency_hint", 0) == 1;
-#else
-    return asio::use_service<asio::detail::io_context_impl>(context).concurrency_hint() == 1;
-#endif
-}
-
-} // namespace breakwater::detail
-
-#if BOOST_VERSION < 109200 && !defined(BREAKWATER_PUBLIC_ASIO_ONLY)
 
 namespace breakwater::detail {
 struct entry_frame_key;
@@ -76,6 +29,10 @@ public:
 namespace breakwater::detail {
 
 inline constexpr bool uses_asio_internals = true;
+
+/// A walk's own coroutines are drivers too.
+template <class First>
+concept driver_marker = std::same_as<First, as_driver> || std::same_as<First, walk&>;
 
 struct early_exit {
     std::exception_ptr* exception;
@@ -113,19 +70,33 @@ public:
     asio::cancellation_state state() const noexcept { return fields::state(*entry_); }
     bool throws() const noexcept { return fields::throws(*entry_); }
 
-    /// Tells this thread of execution from every other that can be cancelled.
-    asio::cancellation_slot identity() const noexcept { return fields::parent(*entry_); }
+    /// The guarded call that this thread of execution is inside, if any.
+    walk* enclosing() const noexcept { return reinterpret_cast<walk*>(spare_pointer()); }
 
-    cancellation_setup setup() const noexcept { return {identity(), state(), throws()}; }
+    /// Makes that `call`, for as long as the result lives or longer.
+    [[nodiscard]] walk* join(walk* call) const noexcept
+    {
+        spare_pointer() = reinterpret_cast<thread*>(call);
+        return call;
+    }
+
+    cancellation_setup setup() const noexcept
+    {
+        return {fields::parent(*entry_), state(), enclosing(), throws()};
+    }
 
     void set_up(const cancellation_setup& next) const noexcept
     {
         fields::parent(*entry_) = next.parent;
         fields::state(*entry_) = next.state;
+        spare_pointer() = reinterpret_cast<thread*>(next.enclosing);
         fields::throws(*entry_) = next.throws;
     }
 
 private:
+    // Asio leaves this null, and does not read it, from when the entry frame awaits another until that ends.
+    thread*& spare_pointer() const noexcept { return entry_->*protected_members::attached_thread; }
+
     asio::detail::awaitable_frame<asio::detail::awaitable_thread_entry_point, Executor>* entry_ = nullptr;
 };
 
@@ -206,54 +177,31 @@ struct std::coroutine_traits<boost::asio::awaitable<T, Executor>, First, Rest...
     using promise_type = breakwater::detail::driver_promise<T, Executor>;
 };
 
-#else
-
 namespace breakwater::detail {
 
-inline constexpr bool uses_asio_internals = false;
-
-template <class Executor>
-class thread_view {
-public:
-    asio::awaitable<void, Executor> attach()
-    {
-        executor_.emplace(co_await asio::this_coro::executor);
-        state_ = co_await asio::this_coro::cancellation_state;
-        throws_ = co_await asio::this_coro::throw_if_cancelled();
+template <class Executor, class Done>
+asio::awaitable<asio::detail::awaitable_thread_entry_point, Executor>
+entry_point(as_driver /*tag*/, Done done, asio::awaitable<void, Executor> body)
+{
+    std::exception_ptr thrown;
+    try {
+        // A local, so that whatever the body refers to in `done` outlasts it.
+        asio::awaitable<void, Executor> running = std::move(body);
+        co_await std::move(running);
+    } catch (...) {
+        thrown = std::current_exception();
     }
+    done(std::move(thrown));
+}
 
-    // Awaits nothing, so the coroutine goes on to throw.
-    static auto exit_with(std::exception_ptr& /*exception*/) noexcept
-    {
-        return asio::this_coro::cancellation_state;
-    }
-
-    const Executor& executor() const noexcept { return *executor_; }
-    asio::cancellation_state state() const noexcept { return state_; }
-    bool throws() const noexcept { return throws_; }
-
-    // Resetting the state builds the new one in the old one's memory, so its slot stays the same.
-    asio::cancellation_slot identity() const noexcept { return state_.slot(); }
-
-    // Never called: every scope is spawned.
-    static cancellation_setup setup() noexcept { std::terminate(); }
-    static void set_up(const cancellation_setup& /*next*/) noexcept { std::terminate(); }
-
-private:
-    std::optional<Executor> executor_;
-    asio::cancellation_state state_;
-    bool throws_ = true;
-};
-
-// The deadline queue cancels its timer instead, whenever it empties.
-class work_count {
-public:
-    explicit work_count(asio::execution_context& /*context*/) {}
-
-    void leave_out_one() noexcept {}
-    void put_back_one() noexcept {}
-};
+/// Runs `body` as a thread of execution that nothing cancels, and then `done`, with what it threw. Call it on
+/// `executor`, which must have other work. Unlike `co_spawn`, it may call `done` before it returns.
+template <class Executor, class Done>
+void start_thread(const Executor& executor, asio::awaitable<void, Executor> body, Done done)
+{
+    asio::detail::awaitable_thread<Executor>(entry_point(as_driver(), std::move(done), std::move(body)),
+                                             executor, {}, {})
+        .launch();
+}
 
 } // namespace breakwater::detail
-
-#endif

@@ -21,11 +21,11 @@ public:
     caller describe()
     {
         if constexpr (is_polymorphic<Executor>) {
-            return {&this->executor(), this->state(), this->identity(), this->throws(),
+            return {&this->executor(), this->state(), this->enclosing(), this->throws(),
                     executor_kind::polymorphic};
         } else {
             erased_ = this->executor();
-            return {&erased_, this->state(), this->identity(), this->throws(),
+            return {&erased_, this->state(), this->enclosing(), this->throws(),
                     strand_type<Executor> ? executor_kind::strand : executor_kind::fixed};
         }
     }

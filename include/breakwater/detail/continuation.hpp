@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/asio/awaitable.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
 #include <optional>
@@ -51,6 +52,13 @@ public:
         basic_continuation taken = std::move(*this);
         if (taken.handler_)
             (*taken.handler_)();
+    }
+
+    /// Has its executor run it.
+    void resume_later()
+    {
+        basic_continuation taken = std::move(*this);
+        boost::asio::post(std::move(*taken.handler_));
     }
 
 private:

@@ -38,8 +38,8 @@ outcome_of<T> to_outcome(walk& call, std::optional<stored<T>>& result)
     namespace library = BOOST_OUTCOME_V2_NAMESPACE;
     if (!result || !settle(call, result)) {
         call.require_failure();
-        if (call.exception())
-            return outcome_of<T>(library::failure(call.code(), call.exception()));
+        if (std::exception_ptr exception = call.exception())
+            return outcome_of<T>(library::failure(call.code(), std::move(exception)));
         return outcome_of<T>(library::failure(call.code()));
     }
     if constexpr (is_outcome<T>)

@@ -22,22 +22,22 @@ using delivered = std::conditional_t<AsOutcome, outcome_of<T>, T>;
 
 /// Runs one guarded call. However many stages it has, a healthy call needs no frame but this and its own.
 template <bool AsOutcome, class T, class Executor, class Call, class Options>
-asio::awaitable<delivered<AsOutcome, T>, Executor> drive(as_driver /*tag*/, shared_plan stages, Call function,
+asio::awaitable<delivered<AsOutcome, T>, Executor> drive(as_driver /*tag*/, held_plan held, Call function,
                                                          Options options)
 {
     calling_thread<Executor> thread;
     co_await thread.attach();
     typed_job<T, Executor> work(std::addressof(function));
-    const walk::handle call = walk::begin(*stages, work, thread.describe(), options.get());
+    const walk::handle call = walk::begin(*held->stages, work, thread.describe(), options.get());
 
-    for (auto next = call->advance(); next != walk::action::finish; next = call->advance()) {
+    for (auto next = call->start(); next != walk::action::finish; next = call->advance()) {
         try {
             if (next == walk::action::perform) {
                 asio::awaitable<void, Executor> detour = thread.adapt(call->perform());
                 co_await std::move(detour);
                 continue;
             }
-            const in_place_scope<Executor> scope(*call, thread);
+            const in_place_scope<Executor> scope(thread, call->in_place());
             asio::awaitable<T, Executor> attempt = invoke_with_optional(function, call->this_attempt());
             if constexpr (std::is_void_v<T>) {
                 co_await std::move(attempt);

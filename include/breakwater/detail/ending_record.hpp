@@ -1,5 +1,6 @@
 #pragma once
 
+#include <breakwater/detail/thread_cache.hpp>
 #include <breakwater/failure.hpp>
 
 #include <memory>
@@ -22,25 +23,40 @@ struct circumstances {
     origin deadline_of = {};  ///< Whose deadline it was.
 };
 
+/// What a call has only once something has gone wrong.
+struct trouble {
+    void recycle() noexcept;
+    void forget_detail() noexcept;
+
+    failure latest;
+    origin by;
+    time_point retry_at = never;
+    call_error last_error;
+    std::unique_ptr<failure> nested;
+    bool is_bare = true; ///< It has no more than a code, an origin and a time to retry.
+    trouble* next_spare = nullptr;
+};
+
 /// Decides how a call ended. No other code chooses between the four kinds.
 class ending_record {
 public:
-    ending kind() const noexcept { return failure_.kind; }
-    const error_code& code() const noexcept { return failure_.code; }
-    const std::exception_ptr& exception() const noexcept { return failure_.exception; }
+    ending kind() const noexcept { return kind_; }
+    error_code code() const noexcept { return trouble_ ? trouble_->latest.code : error_code(); }
+    std::exception_ptr exception() const noexcept { return trouble_ ? trouble_->latest.exception : nullptr; }
     bool is_late() const noexcept { return timing_ != timing::in_time; }
     bool is_blameless() const noexcept { return timing_ > timing::late; }
 
     bool missed_deadline() const noexcept
     {
-        return kind() == ending::success ? timing_ == timing::late_for_caller : failure_.missed_deadline;
+        return kind() == ending::success ? timing_ == timing::late_for_caller
+                                         : trouble_->latest.missed_deadline;
     }
 
     /// Whether Breakwater made this ending, in place of whatever the call gave.
     bool is_ours() const noexcept { return ours_; }
 
     /// When a rejected call is worth making again, or `never`.
-    time_point retry_at() const noexcept { return ours_ ? retry_at_ : never; }
+    time_point retry_at() const noexcept { return ours_ ? trouble_->retry_at : never; }
 
     /// Names are copied only here, because most rejections are never asked for them.
     failure& details();
@@ -54,7 +70,7 @@ public:
     /// The call gave a good value.
     void succeed(const circumstances& around = {}) noexcept
     {
-        failure_.kind = ending::success;
+        kind_ = ending::success;
         ours_ = false;
         if (around.expired)
             timing_ = lateness(around);
@@ -64,23 +80,23 @@ public:
     void fail(call_error raised, const failure* thrown, const circumstances& around);
 
     /// A policy refused the call.
-    void reject(error_code code, origin by, time_point retry_at) noexcept;
+    void reject(error_code code, origin by, time_point retry_at);
 
     /// A policy failed the call in the service's stead.
-    void inject(error_code code, origin by) noexcept;
+    void inject(error_code code, origin by);
 
     /// The call shares another's failure.
     void share(const failure& theirs);
 
     /// The caller gave up, or a deadline passed, and the call gave nothing.
-    void cut_off(const circumstances& around) noexcept;
+    void cut_off(const circumstances& around);
 
     /// A branch takes up the causes known so far; the call that it came from then takes over its ending.
-    void inherit_cause(const ending_record& trunk) noexcept;
+    void inherit_cause(const ending_record& trunk);
     void adopt(const ending_record& branch);
 
     /// The library was misused. No policy may retry that, hide it or blame the service for it.
-    void abort(std::exception_ptr exception) noexcept;
+    void abort(std::exception_ptr exception);
 
     /// A guarded call inside this one succeeded. If it was late, so is this.
     void note_nested_success(const ending_record& nested) noexcept
@@ -95,8 +111,7 @@ public:
     /// Lets go of exceptions, and forgets causes, before the record serves another call.
     void clear() noexcept
     {
-        if (is_dirty_)
-            clear_errors();
+        trouble_.reset();
         begin_attempt();
         succeed();
     }
@@ -111,20 +126,16 @@ private:
         return around.is_per_call ? timing::late_for_caller : timing::late;
     }
 
-    void describe(ending kind, call_error raised) noexcept;
-    void replace(ending kind, error_code code, origin by) noexcept;
-    void clear_errors() noexcept;
+    trouble& in_full();
+    failure& describe(ending kind, call_error raised);
+    void replace(ending kind, error_code code, origin by);
     call_error cause_of(error_code code) const noexcept;
 
+    ending kind_ = ending::success;
     timing timing_ = timing::in_time;
     bool ours_ = false;
     bool has_nested_failure_ = false;
-    bool is_dirty_ = true;
-    failure failure_;
-    origin origin_;
-    time_point retry_at_ = never;
-    call_error last_error_;
-    std::unique_ptr<failure> nested_;
+    pooled<trouble> trouble_;
 };
 
 } // namespace breakwater::detail

@@ -2,7 +2,6 @@
 
 #include <breakwater/detail/thread_cache.hpp>
 
-#include <array>
 #include <cstddef>
 #include <new>
 
@@ -11,41 +10,41 @@ namespace breakwater::detail {
 /// Memory for drivers' frames. Asio recycles only two frames, and those are left to the user's own.
 class frame_memory {
 public:
-    // Each frame's size is a constant, so the choice of block is made when compiling.
-    template <std::size_t Size = 192>
+    // Each frame's size is a constant, so its list is chosen when compiling.
     [[gnu::always_inline]] static void* allocate(std::size_t size)
     {
-        if constexpr (Size > largest)
+        if (kind_for(size) >= kinds)
             return ::operator new(size);
-        else
-            return size <= Size ? thread_cache<block<Size>>::take() : allocate<next(Size)>(size);
+        void* const spare = cache::take(kind_for(size));
+        return spare ? spare : ::operator new((kind_for(size) + 1) * granule);
     }
 
-    template <std::size_t Size = 192>
     [[gnu::always_inline]] static void deallocate(void* frame, std::size_t size) noexcept
     {
-        if constexpr (Size > largest)
+        if (kind_for(size) >= kinds)
             ::operator delete(frame);
-        else if (size <= Size)
-            thread_cache<block<Size>>::give_back(::new (frame) block<Size>);
         else
-            deallocate<next(Size)>(frame, size);
+            cache::give_back(::new (frame) block, kind_for(size));
     }
 
 private:
+    static constexpr std::size_t granule = 64;
 #ifdef BOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING
-    static constexpr std::size_t largest = 0;
+    static constexpr std::size_t kinds = 1; // no frame is that small
 #else
-    static constexpr std::size_t largest = 4096;
+    static constexpr std::size_t kinds = 4096 / granule;
 #endif
 
-    static constexpr std::size_t next(std::size_t size) noexcept { return size < 384 ? size + 96 : size * 3; }
+    static constexpr std::size_t kind_for(std::size_t size) noexcept { return (size - 1) / granule; }
 
-    template <std::size_t Size>
-    union block {
+    struct block {
+        // It is larger than its type says.
+        static void operator delete(void* memory) noexcept { ::operator delete(memory); }
+
         block* next_spare;
-        std::array<std::byte, Size> frame;
     };
+
+    using cache = thread_cache<block, kinds>;
 };
 
 } // namespace breakwater::detail

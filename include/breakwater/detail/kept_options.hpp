@@ -1,11 +1,21 @@
 #pragma once
 
 #include <breakwater/call_options.hpp>
+#include <breakwater/detail/thread_cache.hpp>
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace breakwater::detail {
+
+/// Room for a key, which is reused so that a long one costs no allocation.
+struct key_text {
+    void recycle() noexcept;
+
+    std::string text;
+    key_text* next_spare = nullptr;
+};
 
 /// A call's own copy of its options.
 struct kept_options {
@@ -13,11 +23,13 @@ struct kept_options {
     explicit kept_options(const call_options& given);
 
     const kept_options* get() const noexcept { return this; }
+    std::string_view key() const noexcept { return kept_key ? kept_key->text : std::string_view(); }
+    call_options as_given() const noexcept { return {deadline, repeatable, cost, key()}; }
 
     time_point deadline;
     bool repeatable;
     std::int64_t cost;
-    std::string key;
+    pooled<key_text> kept_key;
 };
 
 /// In their place, so that a call with no options pays for none.

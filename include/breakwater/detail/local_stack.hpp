@@ -2,27 +2,26 @@
 
 #include <cassert>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <memory>
 #include <new>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace breakwater::detail {
 
 /// The per-call data of the stages that a call is inside, innermost on top.
 class local_stack {
-    struct header {
-        header* below;
-        void (*destroy)(header*) noexcept;
-        std::size_t depth;
+    struct place {
+        std::uint32_t depth = std::numeric_limits<std::uint32_t>::max();
+        std::uint32_t offset = 0;
     };
 
-    template <class T>
-    static T* value_of(header* entry) noexcept
-    {
-        return std::launder(reinterpret_cast<T*>(entry + 1));
-    }
+    struct header {
+        void (*destroy)(header*) noexcept;
+        place below;
+    };
 
 public:
     static constexpr std::size_t alignment = alignof(header);
@@ -34,61 +33,88 @@ public:
     /// Call only while empty: the values never move.
     void reserve(std::size_t room)
     {
-        if (memory_.size() < room) [[unlikely]]
+        if (room_ < room) [[unlikely]]
             grow(room);
-        free_ = memory_.data();
     }
 
     /// Replaces the value at `depth`, if there is one.
     template <class T, class... Args>
-    [[gnu::always_inline]] T& push(std::size_t depth, Args&&... args)
+    [[gnu::always_inline]] T& push(std::uint32_t depth, Args&&... args)
     {
-        pop(depth);
-        assert(free_ + room_for<T> <= memory_.data() + memory_.size());
-        T* value = ::new (free_ + sizeof(header)) T(std::forward<Args>(args)...);
-        top_ = ::new (free_) header{top_, nullptr, depth};
+        if (has(depth)) [[unlikely]]
+            pop_elsewhere();
+        assert(used_ + room_for<T> <= room_);
+        const std::uint32_t offset = used_;
+        header* const entry = ::new (memory_.get() + offset) header{nullptr, top_};
         if constexpr (!std::is_trivially_destructible_v<T>)
-            top_->destroy = [](header* entry) noexcept { std::destroy_at(value_of<T>(entry)); };
-        free_ += room_for<T>;
+            entry->destroy = [](header* own) noexcept { std::destroy_at(value_of<T>(own)); };
+        T* const value = ::new (static_cast<void*>(entry + 1)) T(std::forward<Args>(args)...);
+        top_ = {depth, offset};
+        used_ = offset + static_cast<std::uint32_t>(room_for<T>);
         return *value;
     }
 
-    bool has(std::size_t depth) const noexcept { return top_ && top_->depth == depth; }
+    bool has(std::uint32_t depth) const noexcept { return top_.depth == depth; }
+    bool empty() const noexcept { return used_ == 0; }
 
     template <class T>
     T& top() noexcept
     {
-        return *value_of<T>(top_);
+        return *value_of<T>(header_at(top_));
     }
 
+    /// `depth` is that of the top value or of the one below it.
     template <class T>
-    T& at(std::size_t depth) noexcept
+    T& at(std::uint32_t depth) noexcept
     {
-        return *value_of<T>(has(depth) ? top_ : top_->below);
+        return *value_of<T>(header_at(has(depth) ? top_ : header_at(top_)->below));
     }
 
-    void pop(std::size_t depth) noexcept
+    void pop(std::uint32_t depth) noexcept
     {
-        if (!has(depth))
-            return;
-        header* entry = std::exchange(top_, top_->below);
-        if (entry->destroy)
-            entry->destroy(entry);
-        free_ = reinterpret_cast<std::byte*>(entry);
+        if (has(depth))
+            pop();
     }
 
     void clear() noexcept
     {
-        while (top_)
-            pop(top_->depth);
+        while (!empty())
+            pop_elsewhere();
     }
 
 private:
-    [[gnu::noinline]] void grow(std::size_t room) { memory_.resize(room); }
+    template <class T>
+    static T* value_of(header* entry) noexcept
+    {
+        return std::launder(reinterpret_cast<T*>(entry + 1));
+    }
 
-    std::vector<std::byte> memory_;
-    std::byte* free_ = nullptr;
-    header* top_ = nullptr;
+    header* header_at(place where) const noexcept
+    {
+        return std::launder(reinterpret_cast<header*>(memory_.get() + where.offset));
+    }
+
+    void pop() noexcept
+    {
+        header* const entry = header_at(top_);
+        used_ = top_.offset;
+        top_ = entry->below;
+        if (entry->destroy)
+            entry->destroy(entry);
+    }
+
+    [[gnu::noinline]] void pop_elsewhere() noexcept { pop(); }
+
+    [[gnu::noinline]] void grow(std::size_t room)
+    {
+        memory_ = std::make_unique_for_overwrite<std::byte[]>(room);
+        room_ = static_cast<std::uint32_t>(room);
+    }
+
+    std::unique_ptr<std::byte[]> memory_;
+    place top_;
+    std::uint32_t used_ = 0;
+    std::uint32_t room_ = 0;
 };
 
 } // namespace breakwater::detail

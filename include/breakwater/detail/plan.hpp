@@ -1,9 +1,12 @@
 #pragma once
 
 #include <breakwater/description.hpp>
+#include <breakwater/detail/thread_cache.hpp>
 #include <breakwater/failure.hpp>
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -53,6 +56,26 @@ struct plan : std::enable_shared_from_this<plan> {
 
 using shared_plan = std::shared_ptr<const plan>;
 
+/// One thread's count of the calls that follow a plan, so that threads do not fight for a cache line.
+struct alignas(64) plan_share {
+    /// Ends a call's part in it.
+    void recycle() noexcept
+    {
+        if (holders.fetch_sub(1, std::memory_order_acq_rel) == 1) [[unlikely]]
+            retire();
+    }
+
+    void retire() noexcept;
+
+    static constexpr std::int64_t spare = -1;
+
+    std::atomic<std::int64_t> holders = spare;
+    shared_plan stages;
+    std::shared_ptr<plan_share> self; // while it is held
+};
+
+using held_plan = pooled<plan_share>;
+
 /// What the copies of a policy share: the plan that their next call will follow.
 class plan_source;
 using shared_source = std::shared_ptr<plan_source>;
@@ -60,6 +83,12 @@ using shared_source = std::shared_ptr<plan_source>;
 shared_source source_of(plan stages);
 shared_source source_of(std::shared_ptr<stage> only);
 shared_plan current_plan(plan_source& source) noexcept;
+
+/// The same for a call. It takes no lock, except for a thread's first call since the plan changed.
+held_plan hold_plan(plan_source& source);
+
+/// For a lone policy, whose plan never changes.
+stage& first_stage(const plan_source& source) noexcept;
 const std::string& name_of(const plan_source& source) noexcept;
 
 /// Keeps the name and the observer.

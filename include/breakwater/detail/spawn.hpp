@@ -1,6 +1,6 @@
 #pragma once
 
-#include <breakwater/detail/asio_internals.hpp>
+#include <breakwater/detail/asio_route.hpp>
 #include <breakwater/detail/continuation.hpp>
 
 #include <boost/asio/co_spawn.hpp>
@@ -11,28 +11,13 @@
 
 namespace breakwater::detail {
 
-class walk;
-
 /// A scope's filter: what reaches it has been through the caller's filter, or is its own timeout's choice.
 struct pass_any_cancellation {
     asio::cancellation_type operator()(asio::cancellation_type type) const noexcept { return type; }
 
-    // Leaves room for a filter of the user's, so that `thread_view::identity` survives a reset.
+    // Leaves room for a filter of the user's, so that the state's slot, which `scope_membership` goes by,
+    // survives a reset.
     std::array<char, uses_asio_internals ? 1 : 128> room{};
-};
-
-/// While it lives, guarded calls in the thread of execution `identity` know that they run inside `call`.
-class scope_membership {
-public:
-    scope_membership(asio::cancellation_slot identity, walk* call);
-    scope_membership(const scope_membership&) = delete;
-    scope_membership& operator=(const scope_membership&) = delete;
-    ~scope_membership();
-
-    static walk* find(asio::cancellation_slot identity) noexcept;
-
-private:
-    asio::cancellation_slot identity_;
 };
 
 /// The whole of a spawned thread of execution that runs `task` inside `call`'s scope, if there is one.
@@ -43,7 +28,7 @@ asio::awaitable<void, Executor> as_thread(as_driver /*tag*/, asio::awaitable<voi
     co_await asio::this_coro::reset_cancellation_state(pass_any_cancellation());
     thread_view<Executor> thread;
     co_await thread.attach();
-    const scope_membership membership(thread.identity(), call);
+    [[maybe_unused]] const auto membership = thread.join(call);
     co_await asio::this_coro::throw_if_cancelled(throws);
     co_await std::move(task);
     // Otherwise older versions of `co_spawn` throw out of `run()` when cancelled on their way to complete.

@@ -9,12 +9,12 @@ using namespace detail;
 fleet_options checked_fleet(fleet_options options)
 {
     option_check check("fleet");
-    check.require(!options.prefix.empty() && options.prefix.find_first_of("{}") == std::string_view::npos,
-                  "prefix", "'" + std::string(options.prefix) + "'", "some text with no braces");
+    if (options.prefix.empty() || options.prefix.find_first_of("{}") != std::string_view::npos)
+        check.refuse("prefix", "'" + std::string(options.prefix) + "'", "some text with no braces");
     check.visit("quorum", options.quorum, 0, 1);
     check.visit("heartbeat", options.heartbeat, sign::positive);
-    check.require(options.heartbeat.get() <= std::chrono::minutes(10), "heartbeat",
-                  to_text(options.heartbeat.get()), "at most 10 minutes");
+    if (options.heartbeat.get() > std::chrono::minutes(10))
+        check.refuse("heartbeat", to_text(options.heartbeat.get()), "at most 10 minutes");
     check.visit("store_timeout", options.store_timeout, sign::positive);
     check.visit("assumed_instances", options.assumed_instances, 1, 10'000);
     return options;

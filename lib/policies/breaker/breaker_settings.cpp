@@ -28,8 +28,9 @@ std::string summary_of(const detail::rate_settings& rate)
 template <class Rule>
 void join(std::optional<Rule>& left, const std::optional<Rule>& right)
 {
-    detail::option_check("circuit_breaker")
-        .require(!left || !right, "trip", "two rules of one kind", "rules of different kinds");
+    if (left && right)
+        detail::option_check("circuit_breaker")
+            .refuse("trip", "two rules of one kind", "rules of different kinds");
     left = left ? left : right;
 }
 

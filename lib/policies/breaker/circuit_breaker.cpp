@@ -1,4 +1,5 @@
 #include "breaker_core.hpp"
+#include "call/forking.hpp"
 #include "policies/bounds.hpp"
 
 #include <breakwater/circuit_breaker.hpp>
@@ -155,7 +156,7 @@ private:
     // A call that never ends would otherwise never count.
     [[gnu::noinline]] void count_if_abandoned(detail::walk& call, admission& admitted) const
     {
-        admitted.notice = call.when_abandoned([this, &call, &admitted] {
+        admitted.notice = detail::forking(call).when_abandoned([this, &call, &admitted] {
             count(call, admitted);
             admitted.counts = false;
         });
