@@ -1,3 +1,5 @@
+#include "options/option_list.hpp"
+
 #include <breakwater/detail/plan_builder.hpp>
 #include <breakwater/pipeline_builder.hpp>
 #include <breakwater/standard_pipeline.hpp>
@@ -7,16 +9,6 @@
 
 namespace breakwater {
 namespace detail {
-namespace {
-
-template <class Options>
-Options with_budget(Options options, const retry_budget& otherwise)
-{
-    options.budget = options.budget.value_or(otherwise);
-    return options;
-}
-
-} // namespace
 
 plan_builder::plan_builder(const executor_arg& executor, std::string_view name) : executor_(executor)
 {

@@ -4,6 +4,8 @@
 
 #include <boost/asio/error.hpp>
 
+#include <string_view>
+
 namespace breakwater {
 
 struct chaos_options {
@@ -18,6 +20,9 @@ struct chaos_options {
     /// The share of calls that are first held up for `delay`, as if by the service. Default: none, and 1 s.
     double delay_rate = 0;
     time_span delay = std::chrono::seconds(1);
+
+    /// What its faults give as their policy. Default: "chaos".
+    std::string_view name = "chaos";
 };
 
 /// Injects faults and delays, to rehearse an outage. `testing::seed` makes them repeatable.

@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <memory>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -12,6 +13,9 @@ namespace breakwater {
 struct fallback_options {
     /// Which failures and rejections to replace. Default: all. Cancellations never are.
     failure_predicate when = {};
+
+    /// What its events give as their policy. Default: "fallback".
+    std::string_view name = "fallback";
 };
 
 namespace detail {
@@ -44,7 +48,7 @@ template <class T, class Source>
 class fallback_stage final : public stage {
 public:
     fallback_stage(Source source, fallback_options options)
-        : stage("fallback", {.enter = false, .leave_on_success = false}),
+        : stage(options.name, {.enter = false, .leave_on_success = false}),
           source_(std::move(source)),
           when_(std::move(options.when))
     {

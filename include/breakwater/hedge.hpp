@@ -4,6 +4,7 @@
 #include <breakwater/retry_budget.hpp>
 
 #include <optional>
+#include <string_view>
 
 namespace breakwater {
 
@@ -22,6 +23,9 @@ struct hedge_options {
 
     /// What further attempts draw on. Default: the pipeline's budget, or for a lone policy one of its own.
     std::optional<retry_budget> budget = {};
+
+    /// What its events give as their policy. Default: "hedge".
+    std::string_view name = "hedge";
 };
 
 /// Starts another attempt beside a slow one. The first success wins; the others are cancelled and awaited.
@@ -29,7 +33,8 @@ class hedge : public policy<any_result, repeats::yes> {
 public:
     explicit hedge(const executor_arg& executor, const hedge_options& options = {});
 
-    /// Changes every option. The latencies that it has measured stay. Calls in flight keep the old options.
+    /// Changes every option but the name. The latencies that it has measured stay. Calls in flight keep the
+    /// old options.
     void update(const hedge_options& options) const;
 };
 

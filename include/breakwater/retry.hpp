@@ -5,6 +5,7 @@
 #include <breakwater/retry_budget.hpp>
 
 #include <optional>
+#include <string_view>
 
 namespace breakwater {
 
@@ -23,6 +24,9 @@ struct retry_options {
 
     /// The longest `retry_after` hint that is waited for; on a longer one it gives up. Default: 60 s.
     time_span max_retry_after = std::chrono::seconds(60);
+
+    /// What its events give as their policy. Default: "retry".
+    std::string_view name = "retry";
 };
 
 /// Makes a failed call again. Gives up with the last failure rather than sleep past a deadline.

@@ -107,12 +107,11 @@ void list_trip(option_visitor& visitor, trip_rule& trip)
 
 } // namespace
 
-void list_options(option_visitor& visitor, timeout_settings& settings)
+void list_options(option_visitor& visitor, timeout_settings& options)
 {
     using enum asio::cancellation_type;
     constexpr std::array types{terminal, partial, total};
-    timeout_options& options = settings.options;
-    visitor.visit("limit", settings.limit, sign::positive);
+    visitor.visit("limit", options.limit, sign::positive);
     const auto type =
         static_cast<std::size_t>(std::ranges::find(types, options.cancellation) - types.begin());
     if (type == types.size())
@@ -131,6 +130,7 @@ void list_options(option_visitor& visitor, retry_options& options)
     visitor.visit("when", options.when);
     visitor.visit("budget", options.budget);
     visitor.visit("max_retry_after", options.max_retry_after, sign::not_negative);
+    visitor.visit("name", options.name);
 }
 
 void list_options(option_visitor& visitor, retry_budget_options& options)
@@ -212,6 +212,7 @@ void list_options(option_visitor& visitor, hedge_options& options)
            [&](double& quantile) { visitor.visit("quantile", quantile, 0.5, 0.999); });
     visitor.visit("when", options.when);
     visitor.visit("budget", options.budget);
+    visitor.visit("name", options.name);
 }
 
 void list_options(option_visitor& visitor, chaos_options& options)
@@ -222,6 +223,7 @@ void list_options(option_visitor& visitor, chaos_options& options)
         visitor.refuse("fault", "no error", "an error");
     visitor.visit("delay_rate", options.delay_rate, 0, 1);
     visitor.visit("delay", options.delay, sign::not_negative);
+    visitor.visit("name", options.name);
 }
 
 void list_options(option_visitor& visitor, cache_options& options)

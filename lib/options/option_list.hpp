@@ -18,12 +18,11 @@
 namespace breakwater::detail {
 
 /// A timeout's arguments.
-struct timeout_settings {
+struct timeout_settings : timeout_options {
     time_span limit = duration::zero();
-    timeout_options options;
 };
 
-void list_options(option_visitor& visitor, timeout_settings& settings);
+void list_options(option_visitor& visitor, timeout_settings& options);
 void list_options(option_visitor& visitor, retry_options& options);
 void list_options(option_visitor& visitor, retry_budget_options& options);
 void list_options(option_visitor& visitor, circuit_breaker_options& options);
@@ -39,6 +38,15 @@ Options checked(std::string_view policy, Options options)
 {
     option_check check(policy);
     list_options(check, options);
+    return options;
+}
+
+/// Gives a policy that can have a budget, and names none, `otherwise`.
+template <class Options>
+Options with_budget(Options options, const retry_budget& otherwise)
+{
+    if constexpr (requires { options.budget; })
+        options.budget = options.budget.value_or(otherwise);
     return options;
 }
 

@@ -7,9 +7,9 @@
 #include <breakwater/time.hpp>
 
 #include <functional>
-#include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace breakwater::detail {
 
@@ -40,7 +40,7 @@ public:
     virtual void visit(name /*option*/, fleet_membership& /*value*/) {}
 
     /// Which of `names` the option is to be.
-    virtual std::size_t choose(name /*option*/, std::initializer_list<name> /*names*/, std::size_t current)
+    virtual std::size_t choose(name /*option*/, const std::vector<name>& /*names*/, std::size_t current)
     {
         return current;
     }

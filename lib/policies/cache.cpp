@@ -6,8 +6,8 @@
 #include <breakwater/cache.hpp>
 
 #include <boost/intrusive/list.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
 
-#include <map>
 #include <mutex>
 #include <optional>
 
@@ -24,7 +24,7 @@ struct cached {
 /// How the call that others waited for ended: with a value, good or not, or with a failure.
 struct flight_result {
     erased_value value;
-    std::optional<failure> error;
+    std::shared_ptr<const failure> error;
 };
 
 class cache_stage;
@@ -39,12 +39,16 @@ struct passenger : boost::intrusive::list_base_hook<> {
     cache_stage& owner;
     std::string_view key;
     waker on_news;
-    std::shared_ptr<const flight_result> result;
+    flight_result result; // neither, until there is news
 };
 
 struct flight {
     boost::intrusive::list<passenger> passengers;
     bool is_outdated = false; // the key was erased after the call began
+};
+
+struct key_hash : std::hash<std::string_view> {
+    using is_transparent = void;
 };
 
 class cache_stage final : public stateful_stage<passenger> {
@@ -88,13 +92,13 @@ public:
     step resume(call_context& call) override
     {
         std::unique_lock lock(lock_);
-        const std::shared_ptr<const flight_result> result = local(call)->result;
+        const flight_result result = local(call)->result;
         lock.unlock();
-        if (!result)
+        if (result.error)
+            return or_last_good(call, call.fail(*result.error));
+        if (!result.value)
             return step::inward; // it has taken over
-        if (result->error)
-            return or_last_good(call, call.fail(*result->error));
-        type_.give_to(call, result->value.get());
+        type_.give_to(call, result.value.get());
         return or_last_good(call, step::outward);
     }
 
@@ -106,11 +110,14 @@ public:
             return call.kind() != ending::cancellation && call.may_substitute()
                        ? or_last_good(call, step::outward)
                        : step::outward;
-        auto result = std::make_shared<flight_result>();
+        flight_result result;
         if (has_succeeded || !walk::of(call).has_own_ending())
-            result->value = type_.copy_from(call);
-        if (!result->value)
-            result->error.emplace(call.failure()).value = {};
+            result.value = type_.copy_from(call);
+        if (!result.value) {
+            auto error = std::make_shared<failure>(call.failure());
+            error->value = {};
+            result.error = std::move(error);
+        }
         land(call.key(), result, has_succeeded ? later(call.now(), fresh_for_) : std::optional<time_point>());
         return or_last_good(call, step::outward);
     }
@@ -162,8 +169,7 @@ public:
     }
 
 private:
-    void land(std::string_view key, const std::shared_ptr<const flight_result>& result,
-              std::optional<time_point> fresh_until)
+    void land(std::string_view key, const flight_result& result, std::optional<time_point> fresh_until)
     {
         cached displaced;
         const std::lock_guard lock(lock_);
@@ -180,10 +186,13 @@ private:
         flights_.erase(found);
         if (!fresh_until)
             return;
-        displaced = values_.take(key);
+        if (cached* known = values_.use(key)) {
+            displaced = std::exchange(*known, {result.value, *fresh_until});
+            return;
+        }
         if (std::ssize(values_) >= max_entries_)
             displaced = values_.take(values_.oldest().key);
-        values_.add(key, {result->value, *fresh_until});
+        values_.add(key, {result.value, *fresh_until});
     }
 
     step or_last_good(call_context& call, step next)
@@ -209,7 +218,7 @@ private:
     cached_type type_;
     mutable spin_lock lock_;
     lru_table<cached> values_;
-    std::map<std::string, flight, std::less<>> flights_;
+    boost::unordered_flat_map<std::string, flight, key_hash, std::equal_to<>> flights_;
 };
 
 passenger::~passenger()

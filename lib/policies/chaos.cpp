@@ -10,7 +10,7 @@ namespace {
 class chaos_stage final : public stage {
 public:
     explicit chaos_stage(const chaos_options& options)
-        : stage("chaos", enter_only),
+        : stage(options.name, enter_only),
           is_on(options.enabled),
           fault_rate_(options.fault_rate),
           fault_(options.fault),

@@ -15,8 +15,6 @@
 
 namespace breakwater::detail {
 
-class breaker_core;
-
 /// A policy's part in a fleet. No function here waits for the store.
 class fleet_part {
 public:
@@ -32,6 +30,28 @@ public:
 /// One of the fleet's trial slots. It goes back when it is destroyed, unless its trial has succeeded.
 struct fleet_slot {
     std::atomic<bool> has_succeeded = false;
+};
+
+/// A circuit breaker, as the fleet sees it.
+class circuit_holder {
+public:
+    struct terms {
+        std::int64_t trial_calls;
+        duration open_for;
+        duration open_left; ///< Of its latest open period.
+        bool observe_only;
+    };
+
+    circuit_holder() = default;
+    circuit_holder(const circuit_holder&) = delete;
+    circuit_holder& operator=(const circuit_holder&) = delete;
+    virtual ~circuit_holder() = default;
+
+    virtual terms current_terms() const = 0;
+
+    /// The fleet is closed, or open for so long.
+    virtual void follow_fleet(circuit_state to, duration open_for) = 0;
+    virtual void carry_on_alone() = 0;
 };
 
 class breaker_peers : public fleet_part {
@@ -88,7 +108,7 @@ public:
     virtual ~fleet_link() = default;
 
     virtual std::shared_ptr<breaker_peers> join(std::string_view name,
-                                                std::weak_ptr<breaker_core> breaker) = 0;
+                                                std::weak_ptr<circuit_holder> breaker) = 0;
     virtual std::shared_ptr<quota_peers> join(std::string_view name, std::weak_ptr<quota_holder> limiter) = 0;
 
     /// A part is silent until this, so that its policy can first be made whole.

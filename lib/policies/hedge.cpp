@@ -164,7 +164,7 @@ private:
 
 class hedge_stage final : public stage {
 public:
-    explicit hedge_stage(const hedge_options& options) : stage("hedge") { update(options); }
+    explicit hedge_stage(const hedge_options& options) : stage(options.name) { update(options); }
 
     step enter(call_context& call) override
     {

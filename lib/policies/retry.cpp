@@ -13,7 +13,7 @@ namespace {
 class retry_stage final : public stateful_stage<std::int64_t> {
 public:
     explicit retry_stage(retry_options options)
-        : stateful_stage("retry", {.enter = false}),
+        : stateful_stage(options.name, {.enter = false}),
           max_attempts_(options.max_attempts.get()),
           max_retry_after_(options.max_retry_after.get()),
           budget_(options.budget),

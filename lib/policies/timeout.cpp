@@ -13,9 +13,9 @@ namespace {
 
 class timeout_stage final : public stateful_stage<time_limit> {
 public:
-    timeout_stage(time_span limit, const timeout_options& options)
+    explicit timeout_stage(const detail::timeout_settings& options)
         : stateful_stage(options.name, enter_only),
-          limit_(limit.get()),
+          limit_(options.limit.get()),
           terms_{name(), options.cancellation, options.grace.get()},
           abandons_(options.abandon)
     {
@@ -65,7 +65,7 @@ private:
 
 timeout::timeout(const executor_arg& /*executor*/, time_span limit, const timeout_options& options)
     : policy(std::make_shared<timeout_stage>(
-          limit, detail::checked("timeout", detail::timeout_settings{limit, options}).options))
+          detail::checked("timeout", detail::timeout_settings{options, limit})))
 {
 }
 

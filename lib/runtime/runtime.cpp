@@ -26,10 +26,16 @@ constinit std::atomic<std::uint64_t> runtimes_destroyed = 0;
     last = {&context, &asio::use_service<runtime>(context), destroyed};
 }
 
-template <class Inner>
+// Asking for a type that it does not hold compares names, so the usual ones come first.
 [[gnu::noinline]] bool is_running_strand(const asio::any_io_executor& executor) noexcept
 {
-    const auto* strand = executor.target<asio::strand<Inner>>();
+    if (const auto* strand = executor.target<asio::strand<asio::io_context::executor_type>>())
+        return strand->running_in_this_thread();
+    if (executor.target<asio::io_context::executor_type>())
+        return false;
+    if (const auto* strand = executor.target<asio::strand<asio::any_io_executor>>())
+        return strand->running_in_this_thread();
+    const auto* strand = executor.target<asio::strand<asio::thread_pool::executor_type>>();
     return strand && strand->running_in_this_thread();
 }
 
@@ -62,9 +68,7 @@ runtime& runtime::of(const asio::any_io_executor& executor)
 
 bool runtime::runs_serially(const asio::any_io_executor& executor) noexcept
 {
-    return is_only_thread() || is_running_strand<asio::io_context::executor_type>(executor) ||
-           is_running_strand<asio::any_io_executor>(executor) ||
-           is_running_strand<asio::thread_pool::executor_type>(executor);
+    return is_only_thread() || is_running_strand(executor);
 }
 
 bool runtime::is_only_thread() noexcept

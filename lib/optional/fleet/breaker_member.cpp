@@ -1,4 +1,3 @@
-#include "policies/breaker/breaker_core.hpp"
 #include "store_session.hpp"
 
 #include <mutex>
@@ -16,7 +15,7 @@ class breaker_member final : public member_as<breaker_peers>,
                              public std::enable_shared_from_this<breaker_member> {
 public:
     breaker_member(std::shared_ptr<fleet_link> link, store_session& session, std::string_view name,
-                   std::weak_ptr<breaker_core> breaker)
+                   std::weak_ptr<circuit_holder> breaker)
         : member_as(std::move(link), session, name), breaker_(std::move(breaker))
     {
     }
@@ -58,16 +57,15 @@ public:
         const auto breaker = breaker_.lock();
         if (!breaker)
             return std::nullopt;
-        const auto rules = breaker->settings();
-        const duration remaining = breaker->machine().open_until() - breaker->now();
+        const circuit_holder::terms own = breaker->current_terms();
         const std::lock_guard lock(mutex_);
-        slots_ = rules->trial_calls;
+        slots_ = own.trial_calls;
         asked_ = asking_.size();
         // After a failed trial the period is the one that this breaker has chosen, with its growth and
         // jitter.
-        const duration period = std::min<duration>(
-            round_.has_failed ? remaining : rules->open_periods.initial.get(), std::chrono::hours(24));
-        const std::int64_t vote = has_tripped_ && !rules->observe_only ? 1 : 0;
+        const duration period =
+            std::min<duration>(round_.has_failed ? own.open_left : own.open_for, std::chrono::hours(24));
+        const std::int64_t vote = has_tripped_ && !own.observe_only ? 1 : 0;
         return script_call{
             script::breaker,
             name(),
@@ -117,7 +115,7 @@ public:
         must_follow_again_ = state_ == fleet_state::forced;
         lock.unlock();
         if (const auto breaker = breaker_.lock())
-            breaker->machine().leave_fleet();
+            breaker->carry_on_alone();
         for (const answer& each : answered)
             each(true, nullptr);
     }
@@ -140,12 +138,11 @@ private:
         if (!breaker)
             return;
         if (state >= fleet_state::open)
-            breaker->machine().follow_fleet(circuit_state::open,
-                                            state == fleet_state::forced ? forever : remaining);
+            breaker->follow_fleet(circuit_state::open, state == fleet_state::forced ? forever : remaining);
         else if (state == fleet_state::closed && !is_first)
-            breaker->machine().follow_fleet(circuit_state::closed, {});
+            breaker->follow_fleet(circuit_state::closed, {});
         else
-            breaker->machine().leave_fleet();
+            breaker->carry_on_alone();
     }
 
     std::shared_ptr<fleet_slot> make_slot(std::int64_t epoch)
@@ -168,7 +165,7 @@ private:
         make_due();
     }
 
-    std::weak_ptr<breaker_core> breaker_;
+    std::weak_ptr<circuit_holder> breaker_;
     std::mutex mutex_;
     fleet_state state_ = fleet_state::unknown;
     std::int64_t epoch_ = 0;
@@ -185,7 +182,8 @@ private:
 } // namespace
 
 std::shared_ptr<breaker_peers> make_breaker_member(std::shared_ptr<fleet_link> link, store_session& session,
-                                                   std::string_view name, std::weak_ptr<breaker_core> breaker)
+                                                   std::string_view name,
+                                                   std::weak_ptr<circuit_holder> breaker)
 {
     return std::make_shared<breaker_member>(std::move(link), session, name, std::move(breaker));
 }

@@ -28,7 +28,7 @@ public:
     open_session& operator=(const open_session&) = delete;
     ~open_session() override { session->close(); }
 
-    std::shared_ptr<breaker_peers> join(std::string_view name, std::weak_ptr<breaker_core> breaker) override
+    std::shared_ptr<breaker_peers> join(std::string_view name, std::weak_ptr<circuit_holder> breaker) override
     {
         return make_breaker_member(shared_from_this(), *session, name, std::move(breaker));
     }

@@ -88,7 +88,7 @@ public:
 
 std::shared_ptr<breaker_peers> make_breaker_member(std::shared_ptr<fleet_link> link, store_session& session,
                                                    std::string_view name,
-                                                   std::weak_ptr<breaker_core> breaker);
+                                                   std::weak_ptr<circuit_holder> breaker);
 std::shared_ptr<quota_peers> make_quota_member(std::shared_ptr<fleet_link> link, store_session& session,
                                                std::string_view name, std::weak_ptr<quota_holder> limiter);
 

@@ -136,13 +136,13 @@ void option_reader::visit(name option, fleet_membership& value)
     }
 }
 
-std::size_t option_reader::choose(name option, std::initializer_list<name> names, std::size_t current)
+std::size_t option_reader::choose(name option, const std::vector<name>& names, std::size_t current)
 {
     const std::string valid = any_of(names);
     const auto text = read<std::string_view>(option, valid.c_str());
     if (!text)
         return current;
-    const auto* found = std::ranges::find(names, *text);
+    const auto found = std::ranges::find(names, *text);
     if (found == names.end())
         refuse(option, valid);
     return static_cast<std::size_t>(found - names.begin());

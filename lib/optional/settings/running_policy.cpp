@@ -10,60 +10,22 @@ using shared_file = std::shared_ptr<const settings_file>;
 struct policy_starter {
     running_policy operator()(const timeout_settings& given) const
     {
-        return stateless(timeout(executor, given.limit, given.options));
-    }
-    running_policy operator()(const chaos_options& options) const
-    {
-        return stateless(chaos(executor, options));
-    }
-    running_policy operator()(const retry_options& options) const
-    {
-        return stateless(retry(executor, with_budget(options)));
-    }
-    running_policy operator()(const bulkhead_options& options) const { return stateful<bulkhead>(options); }
-    running_policy operator()(const rate_limiter_options& options) const
-    {
-        return stateful<rate_limiter>(options);
-    }
-    running_policy operator()(const circuit_breaker_options& options) const
-    {
-        return stateful<circuit_breaker>(options);
+        return {source_of(timeout(executor, given.limit, given)), {}, {}};
     }
 
-    running_policy operator()(const hedge_options& options) const
+    template <class Options, class Policy = policy_with<Options>>
+    running_policy operator()(const Options& options) const
     {
-        const hedge made(executor, with_budget(options));
-        return {source_of(made),
-                {},
-                [made, fallback_budget = budget](const policy_entry& next, const shared_file&) {
-                    hedge_options changed = std::get<hedge_options>(next.options);
-                    changed.budget = changed.budget.value_or(fallback_budget);
-                    made.update(changed);
-                }};
-    }
-
-    template <class Options>
-    Options with_budget(Options options) const
-    {
-        options.budget = options.budget.value_or(budget);
-        return options;
-    }
-
-    template <class Policy>
-    static running_policy stateless(const Policy& made)
-    {
-        return {source_of(made), {}, {}};
-    }
-
-    template <class Policy, class Options>
-    running_policy stateful(const Options& options) const
-    {
-        if (entry.per_key)
-            return for_each_key<Policy>(options);
-        const Policy made(executor, options);
-        running_policy running{source_of(made), {}, [made](const policy_entry& next, const shared_file&) {
-                                   made.update(std::get<Options>(next.options));
-                               }};
+        if constexpr (keyable<Policy>) {
+            if (entry.per_key)
+                return for_each_key<Policy>(options);
+        }
+        const Policy made(executor, with_budget(options, budget));
+        running_policy running{source_of(made), {}, {}};
+        if constexpr (requires { made.update(options); })
+            running.update = [made, implied = budget](const policy_entry& next, const shared_file&) {
+                made.update(with_budget(std::get<Options>(next.options), implied));
+            };
         if constexpr (std::is_same_v<Policy, circuit_breaker>)
             running.breaker = made;
         return running;

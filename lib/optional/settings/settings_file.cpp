@@ -3,7 +3,6 @@
 #include "options/option_list.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <fstream>
 
@@ -11,17 +10,18 @@ namespace breakwater::detail {
 namespace {
 
 constexpr std::size_t largest_file = std::size_t{1} << 20U;
-const std::initializer_list<std::string_view> policy_types{
-    "timeout", "retry", "circuit_breaker", "bulkhead", "rate_limiter", "hedge", "chaos"};
 const named_predicates no_predicates;
 const by_name<retry_budget> no_budgets;
 
+std::vector<std::string_view> type_names()
+{
+    return std::apply([](const auto&... type) { return std::vector{type.name...}; }, policy_types);
+}
+
 any_options default_options(std::size_t type)
 {
-    return std::array<any_options, 7>{timeout_settings(), retry_options(),        circuit_breaker_options(),
-                                      bulkhead_options(), rate_limiter_options(), hedge_options(),
-                                      chaos_options()}
-        .at(type);
+    return boost::mp11::mp_with_index<std::variant_size_v<any_options>>(
+        type, [](auto index) { return any_options(std::in_place_index<index>); });
 }
 
 std::string read_text(const std::filesystem::path& path)
@@ -72,29 +72,28 @@ void read_options(option_reader& reader, any_options& options)
     std::visit([&](auto& chosen) { list_options(reader, chosen); }, options);
 }
 
-/// The option that gives a stateful policy its name, if it has one.
-std::string_view* name_in(any_options& options)
+std::string_view& name_in(any_options& options)
 {
-    return std::visit(
-        [](auto& chosen) -> std::string_view* {
-            if constexpr (requires { chosen.name; })
-                return &chosen.name;
-            else if constexpr (requires { chosen.options.name; })
-                return &chosen.options.name;
-            else
-                return nullptr;
-        },
-        options);
+    return std::visit([](auto& chosen) -> std::string_view& { return chosen.name; }, options);
+}
+
+bool is_keyable(const any_options& options)
+{
+    return std::visit([]<class Options>(const Options&) { return keyable<policy_with<Options>>; }, options);
 }
 
 } // namespace
 
 fleet_membership* fleet_in(any_options& options)
 {
-    if (auto* breaker = std::get_if<circuit_breaker_options>(&options))
-        return &breaker->fleet;
-    auto* limiter = std::get_if<rate_limiter_options>(&options);
-    return limiter ? &limiter->fleet : nullptr;
+    return std::visit(
+        [](auto& chosen) -> fleet_membership* {
+            if constexpr (requires { chosen.fleet; })
+                return &chosen.fleet;
+            else
+                return nullptr;
+        },
+        options);
 }
 
 settings_file::settings_file(const std::filesystem::path& path)
@@ -147,9 +146,13 @@ by_name<policy_entry> settings_file::shared_policies(named_things known) const
 {
     // Defaults that nothing uses yet are checked too, so that a mistake does not wait for an incident.
     option_reader defaults(section("defaults"), "defaults", known);
-    for (std::size_t type = 0; type < policy_types.size(); ++type) {
-        const std::string_view name = std::data(policy_types)[type];
-        any_options options = type == 0 ? timeout_settings{forever, {}} : default_options(type);
+    const std::vector<std::string_view> names = type_names();
+    for (std::size_t type = 0; type < names.size(); ++type) {
+        const std::string_view name = names[type];
+        any_options options = default_options(type);
+        // Defaults need not give the one option that has none.
+        if (auto* limited = std::get_if<timeout_settings>(&options))
+            limited->limit = forever;
         defaults.group(name, [&] { read_options(defaults, options); });
         if (const toml::node* table = defaults.find(name))
             std::visit(
@@ -204,10 +207,11 @@ policy_entry settings_file::read_policy(const toml::node& entry, const std::stri
                                         std::string_view default_name) const
 {
     option_reader reader(entry, path, known);
-    const std::size_t type = reader.choose("type", policy_types, policy_types.size());
-    if (type == policy_types.size())
-        complain(entry, path, "needs a type: " + any_of(policy_types));
-    const std::string type_name(std::data(policy_types)[type]);
+    const std::vector<std::string_view> names = type_names();
+    const std::size_t type = reader.choose("type", names, names.size());
+    if (type == names.size())
+        complain(entry, path, "needs a type: " + any_of(names));
+    const std::string type_name(names[type]);
 
     policy_entry policy{default_options(type), {}, type_name};
     const toml::node* defaults = section("defaults").get(type_name);
@@ -215,15 +219,13 @@ policy_entry settings_file::read_policy(const toml::node& entry, const std::stri
         option_reader default_reader(*defaults, "defaults." + type_name, known);
         read_options(default_reader, policy.options);
     }
-    std::string_view* const name = name_in(policy.options);
-    if (name && !default_name.empty())
-        *name = default_name;
+    std::string_view& name = name_in(policy.options);
+    if (!default_name.empty())
+        name = default_name;
     read_options(reader, policy.options);
 
-    const bool is_keyable =
-        type_name == "circuit_breaker" || type_name == "bulkhead" || type_name == "rate_limiter";
-    if (is_keyable && reader.is_set("per_key", false)) {
-        policy.per_key = {.name = *name};
+    if (is_keyable(policy.options) && reader.is_set("per_key", false)) {
+        policy.per_key = {.name = name};
         reader.group("per_key", [&] { list_options(reader, *policy.per_key); });
         check_ranges(*policy.per_key, path + ".per_key", {reader.find("per_key")});
     }
@@ -231,10 +233,10 @@ policy_entry settings_file::read_policy(const toml::node& entry, const std::stri
     std::visit([&](const auto& chosen) { check_ranges(chosen, path, {&entry, defaults}); }, policy.options);
     const bool is_in_fleet = fleet_in(policy.options) && fleet_in(policy.options)->link;
     // The name is what instances share it by, so a default would join unrelated policies.
-    if (is_in_fleet && (policy.per_key || *name == type_name))
+    if (is_in_fleet && (policy.per_key || name == type_name))
         complain(entry, path, "is in a fleet, and so needs a name of its own, and cannot be per_key");
     policy.identity += is_in_fleet ? " in fleet" : "";
-    policy.identity += (policy.per_key ? " per key " : " ") + std::string(name ? *name : "");
+    policy.identity += (policy.per_key ? " per key " : " ") + std::string(name);
     return policy;
 }
 

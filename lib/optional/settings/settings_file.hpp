@@ -1,6 +1,7 @@
 #pragma once
 
 #include "option_reader.hpp"
+#include "policy_types.hpp"
 
 #include <filesystem>
 #include <map>
@@ -8,9 +9,6 @@
 #include <variant>
 
 namespace breakwater::detail {
-
-using any_options = std::variant<timeout_settings, retry_options, circuit_breaker_options, bulkhead_options,
-                                 rate_limiter_options, hedge_options, chaos_options>;
 
 /// The `fleet` option, for the types that have one.
 fleet_membership* fleet_in(any_options& options);

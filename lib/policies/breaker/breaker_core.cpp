@@ -80,6 +80,13 @@ void breaker_core::join(fleet_link& fleet, std::string_view name)
     fleet.start(peers_);
 }
 
+circuit_holder::terms breaker_core::current_terms() const
+{
+    const auto rules = settings();
+    return {rules->trial_calls, rules->open_periods.initial.get(), circuit_.open_until() - now(),
+            rules->observe_only};
+}
+
 void breaker_core::settle_trial(std::shared_ptr<trial_ticket> ticket)
 {
     auto held = trial_ticket::use::held;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "circuit.hpp"
+#include "policies/fleet_link.hpp"
 #include "runtime/runtime.hpp"
 #include "support/listener_list.hpp"
 #include "trial_ledger.hpp"
@@ -17,7 +18,9 @@ namespace breakwater::detail {
 ///
 /// Nobody waits for the strand except to be granted a slot. A verdict goes straight into the circuit, so
 /// that it is visible when the call returns, and the slot is settled on the strand afterwards.
-class breaker_core final : private alarm, public std::enable_shared_from_this<breaker_core> {
+class breaker_core final : private alarm,
+                           public circuit_holder,
+                           public std::enable_shared_from_this<breaker_core> {
 public:
     /// Call `update` before anything else.
     explicit breaker_core(const asio::any_io_executor& executor);
@@ -45,6 +48,10 @@ public:
     void settle_trial(std::shared_ptr<trial_ticket> ticket);
 
 private:
+    terms current_terms() const override;
+    void follow_fleet(circuit_state to, duration open_for) override { circuit_.follow_fleet(to, open_for); }
+    void carry_on_alone() override { circuit_.leave_fleet(); }
+
     /// Runs `function` on the strand, and then `review`.
     template <class Function>
     void on_strand(Function function);
