@@ -4,12 +4,16 @@
 #include <breakwater/outcome.hpp>
 #include <breakwater/time.hpp>
 
-#include <boost/system/result.hpp>
-
 #include <concepts>
 #include <optional>
 #include <system_error>
 #include <tuple>
+
+// Its header is slow to compile, and whoever has such a result has included it.
+namespace boost::system {
+template <class T, class E>
+class result;
+}
 
 namespace breakwater {
 
@@ -142,7 +146,7 @@ struct result_traits<boost::system::result<T, E>> : detail::value_inside<boost::
     static result from_error(error_code code)
         requires detail::holds_error_code<E>
     {
-        return result(boost::system::in_place_error, code);
+        return result(result::in_place_error, code);
     }
 };
 

@@ -2,6 +2,8 @@
 
 #include "real_time.hpp"
 
+#include <breakwater/testing.hpp>
+
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 
@@ -76,6 +78,26 @@ TEST_CASE("a thread pool joins when the last call has ended")
     asio::co_spawn(asio::make_strand(pool), limit(pause_for(1ms)), must_not_throw);
     pool.join();
     CHECK(bw::clock_type::now() - began < 10s);
+}
+
+TEST_CASE("run() waits for abandoned work")
+{
+    for (const int hint : {1, 2}) {
+        asio::io_context context(hint);
+        bool has_ended = false;
+        const auto deaf = [&]() -> awaitable<void> {
+            co_await asio::this_coro::reset_cancellation_state(asio::disable_cancellation());
+            co_await bw::testing::sleep(30ms); // which Asio does not count as work
+            has_ended = true;
+        };
+        const bw::timeout limit{context, 5ms, {.abandon = true}};
+        const auto scenario = [&]() -> awaitable<void> {
+            const auto result = co_await limit(deaf, bw::as_outcome);
+            CHECK(result.has_value() == has_ended);
+        };
+        run_timed(context, scenario());
+        CHECK(has_ended);
+    }
 }
 
 TEST_SUITE_END();

@@ -132,12 +132,15 @@ TEST_CASE("in the steady state on a serial executor a call allocates nothing")
                                            .add(bw::standard_pipeline(context, ""))
                                            .rate_limiter({.limit = 9999})
                                            .build());
+    const bw::keyed per_host{[&](std::string_view) { return bw::circuit_breaker{context}; }};
+    const bw::call_options with_key{.key = "a-host-with-a-long-name.example.com"};
     const bw::circuit_breaker open{context};
     open.force_open();
     for (const asio::any_io_executor& executor :
          {asio::any_io_executor(context.get_executor()), asio::any_io_executor(asio::make_strand(context))}) {
         CHECK(growth(executor, allocations, [&] { return guarded(ready); }) == 0);
         CHECK(growth(executor, allocations, [&] { return observed(ready); }) == 0);
+        CHECK(growth(executor, allocations, [&] { return per_host(ready, with_key); }) == 0);
         CHECK(growth(executor, allocations, [&] { return guarded(suspends); }) ==
               growth(executor, allocations, suspends));
         CHECK(growth(executor, allocations, [&] { return open(ready, bw::as_outcome); }) == 0);

@@ -300,4 +300,54 @@ TEST_CASE("a context is destroyed while another thread hands permits to its wait
     CHECK(seats.queued() == 0);
 }
 
+TEST_CASE("a call that ends on another thread as its caller suspends is delivered once")
+{
+    asio::io_context context;
+    const bw::timeout limit{context, 1min};
+    std::atomic<int> delivered = 0;
+    const auto brief = []() -> awaitable<int> {
+        co_await asio::post(asio::use_awaitable);
+        co_return 1;
+    };
+    const auto caller = [&]() -> awaitable<void> {
+        for (int i = 0; i < 5000; ++i)
+            delivered += co_await limit(brief);
+    };
+    for (int i = 0; i < 2; ++i)
+        asio::co_spawn(context, caller(), must_not_throw);
+    run_on_threads(context);
+    CHECK(delivered == 10'000);
+}
+
+TEST_CASE("while a pipeline is replaced, each call follows a plan at least as new as the last one's")
+{
+    asio::io_context context;
+    const auto giving = [&](int version) {
+        return bw::pipeline_builder{context}
+            .fallback([kept = std::make_shared<int>(version)] { return *kept; })
+            .chaos({.enabled = true, .fault_rate = 1})
+            .build();
+    };
+    const bw::pipeline<int> guarded = giving(0);
+    std::atomic<int> newest = 0;
+    std::atomic<int> outdated = 0;
+    const auto unreached = []() -> awaitable<int> { co_return -1; };
+    const auto caller = [&](bool replaces) -> awaitable<void> {
+        for (int i = 1; i <= 3000; ++i) {
+            if (replaces) {
+                guarded.replace(giving(i));
+                newest = i;
+            }
+            const int at_least = newest;
+            const int version = co_await guarded(unreached);
+            outdated += version < at_least ? 1 : 0;
+        }
+    };
+    for (int i = 0; i < thread_count; ++i)
+        asio::co_spawn(context, caller(i == 0), must_not_throw);
+    run_on_threads(context);
+    CHECK(newest == 3000);
+    CHECK(outdated == 0);
+}
+
 TEST_SUITE_END();

@@ -4,6 +4,8 @@
 
 #include <breakwater/testing.hpp>
 
+#include <boost/system/result.hpp>
+
 #include <functional>
 #include <vector>
 

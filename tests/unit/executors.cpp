@@ -3,6 +3,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace {
@@ -105,6 +106,26 @@ TEST_CASE_FIXTURE(world, "calls and callers run on the caller's strand, never on
     }
     time.run();
     CHECK(checks == 9);
+}
+
+TEST_CASE_FIXTURE(world, "calls that end at once do not deepen the stack, whatever they are spawned for")
+{
+    const auto guarded = bw::pipeline_builder{ex}.timeout(2s).hedge().timeout(1s, {.abandon = true}).build();
+    std::vector<std::uintptr_t> depths;
+    const auto ready = [&]() -> awaitable<int> {
+        depths.push_back(reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)));
+        co_return 1;
+    };
+    const auto scenario = [&]() -> awaitable<void> {
+        for (int i = 0; i < 500; ++i) {
+            auto both = bw::gather(guarded(ready), guarded(ready));
+            co_await std::move(both);
+        }
+    };
+    CHECK(!finish(scenario())->exception);
+    REQUIRE(depths.size() == 1000);
+    const auto [lowest, highest] = std::ranges::minmax(depths);
+    CHECK(highest - lowest < 50'000);
 }
 
 TEST_SUITE_END();

@@ -150,4 +150,44 @@ TEST_CASE_FIXTURE(world, "dropped breakers are freed in any state")
     CHECK(!time.advance_to_next_timer());
 }
 
+TEST_CASE_FIXTURE(world, "a replaced plan lasts as long as its calls, and no longer")
+{
+    const bw::pipeline<int> guarded;
+    std::vector<std::weak_ptr<int>> plans;
+    std::vector<started<>> calls;
+    for (int i = 0; i < 4; ++i) {
+        const auto kept = std::make_shared<int>(i);
+        plans.push_back(kept);
+        guarded.replace(bw::pipeline_builder{ex}.fallback([kept] { return *kept; }).build());
+        calls.push_back(start(guarded([i] { return fails(i % 2 * 1s); })));
+    }
+    const auto alive = [&] {
+        std::string marks;
+        for (const auto& each : plans)
+            marks += each.expired() ? '-' : 'x';
+        return marks;
+    };
+    CHECK(alive() == "-x-x");
+    time.run();
+    CHECK(alive() == "---x");
+    for (int i = 0; i < 4; ++i)
+        CHECK(calls.at(i)->value == i);
+}
+
+TEST_CASE_FIXTURE(world, "nothing of an abandonable call that ends in time outlasts its return")
+{
+    const auto kept = std::make_shared<int>();
+    const bw::timeout limit{ex, 2s, {.abandon = true}};
+    const auto scenario = [&](bw::duration takes) -> awaitable<long> {
+        {
+            const auto call = [kept, takes] { return gives(1, takes); };
+            auto guarded = limit(call);
+            co_await std::move(guarded);
+        }
+        co_return kept.use_count();
+    };
+    CHECK(finish(scenario(0s))->value == 1);
+    CHECK(finish(scenario(1s))->value == 1);
+}
+
 TEST_SUITE_END();

@@ -189,4 +189,22 @@ TEST_CASE_FIXTURE(world, "a stalled listener's backlog is bounded")
     CHECK(registry.dropped_events() == 5);
 }
 
+TEST_CASE_FIXTURE(observed_world, "policies that refuse nothing can be named too")
+{
+    auto again = plain_retry(2, 1s);
+    again.name = "again";
+    const auto guarded =
+        registry.add(named()
+                         .fallback([](const bw::failure& why) { return why.policy == "gremlin" ? 1 : 0; },
+                                   {.name = "spare"})
+                         .retry(again)
+                         .hedge({.name = "twice"})
+                         .chaos({.enabled = true, .fault_rate = 1, .name = "gremlin"})
+                         .build());
+    std::vector<std::string> policies;
+    registry.on_event([&](const bw::event& happened) { policies.push_back(happened.policy); });
+    CHECK(finish(guarded([] { return gives(2); }))->value == 1);
+    CHECK(policies == lines{"twice", "again", "twice", "spare"});
+}
+
 TEST_SUITE_END();

@@ -2,6 +2,7 @@
 
 #include <boost/outcome/boost_result.hpp>
 #include <boost/outcome/std_result.hpp>
+#include <boost/system/result.hpp>
 
 #include <stdexcept>
 
