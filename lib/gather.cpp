@@ -27,6 +27,7 @@ asio::awaitable<void> run_side_by_side(as_driver /*tag*/, caller from,
 {
     if (branches.empty())
         co_return;
+    // The whole makes no attempt and has no result, so any job will do for it.
     const plan no_stages;
     const walk::handle whole = walk::begin(no_stages, *branches.front()->work, from, nullptr);
     co_await forking::run_alone(*whole, run_branches(*whole, branches));

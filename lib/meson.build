@@ -27,7 +27,6 @@ breakwater_lib = library(
   'failure.cpp',
   'gather.cpp',
   'options/option_check.cpp',
-  'options/option_list.cpp',
   'plan_builder.cpp',
   'testing.cpp',
   'event.cpp',
@@ -48,6 +47,7 @@ breakwater_lib = library(
   'policies/hedge.cpp',
   'policies/keyed.cpp',
   'policies/limit_finder.cpp',
+  'policies/option_list.cpp',
   'policies/permit_pool.cpp',
   'policies/rate_limiter.cpp',
   'policies/retry.cpp',
@@ -56,7 +56,7 @@ breakwater_lib = library(
   cpp_args: public_args + cpp.get_supported_arguments('-fno-semantic-interposition'),
   dependencies: [boost, threads],
   include_directories: [public_includes, private_includes],
-  # Two units, the machinery and the policies, so that a call's path is inlined across files.
+  # Two units, so that a call's path is inlined across files. The first must take in all of call/ and runtime/.
   override_options: ['unity=on', 'unity_size=24'],
   version: meson.project_version(),
   install: true,

@@ -1,5 +1,3 @@
-#include "options/option_list.hpp"
-
 #include <breakwater/detail/plan_builder.hpp>
 #include <breakwater/pipeline_builder.hpp>
 #include <breakwater/standard_pipeline.hpp>
@@ -18,41 +16,6 @@ plan_builder::plan_builder(const executor_arg& executor, std::string_view name) 
 plan_builder::plan_builder(const plan_builder& other) = default;
 plan_builder& plan_builder::operator=(const plan_builder& other) = default;
 plan_builder::~plan_builder() = default;
-
-void plan_builder::make(time_span limit, const timeout_options& options)
-{
-    add(source_of(timeout(executor_, limit, options)));
-}
-
-void plan_builder::make(const retry_options& options)
-{
-    add(source_of(retry(executor_, with_budget(options, budget_))));
-}
-
-void plan_builder::make(const circuit_breaker_options& options)
-{
-    add(source_of(circuit_breaker(executor_, options)));
-}
-
-void plan_builder::make(const bulkhead_options& options)
-{
-    add(source_of(bulkhead(executor_, options)));
-}
-
-void plan_builder::make(const rate_limiter_options& options)
-{
-    add(source_of(rate_limiter(executor_, options)));
-}
-
-void plan_builder::make(const hedge_options& options)
-{
-    add(source_of(hedge(executor_, with_budget(options, budget_))));
-}
-
-void plan_builder::make(const chaos_options& options)
-{
-    add(source_of(chaos(executor_, options)));
-}
 
 void plan_builder::add(std::shared_ptr<stage> own)
 {

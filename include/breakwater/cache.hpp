@@ -46,7 +46,8 @@ void clear_cached(stage& cache);
 /// Keeps good values by `call_options::key`, which every call must give.
 ///
 /// Concurrent calls on a key wait for one of them, and share its ending. If that one is cancelled, or runs
-/// out of time around the cache, the next takes over with its own call.
+/// out of time around the cache, the next takes over with its own call. One that is cancelled while it waits
+/// just leaves.
 template <std::copy_constructible T>
 class cache : public policy<T, repeats::no> {
 public:

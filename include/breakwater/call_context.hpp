@@ -85,7 +85,7 @@ public:
     /// Whether it was running, not waiting, when its per-call deadline passed.
     bool missed_deadline() const noexcept { return ending_.missed_deadline(); }
 
-    /// For any ending but success: its code. Cheaper than `failure()`.
+    /// The ending's code, or none for a success. Cheaper than `failure()`.
     error_code code() const noexcept { return ending_.code(); }
 
     /// The detail of the ending; for a success, only its kind.
@@ -132,14 +132,15 @@ public:
     }
 
     /// Prepares the wait that returning `step::wait` begins. It lasts until `until`, or until the waker is
-    /// used.
+    /// used. Cancellation or a deadline ends it at once, and sends the call outward.
     waker suspend(time_point until = never);
 
-    /// Waits until `until`, with the time counted as the service's and not as ours.
+    /// Such a wait until `until`, with the time counted as the service's and not as ours.
     [[nodiscard]] step stall(time_point until);
 
     /// Runs `task` under the deadlines around this stage, and then goes `inward` or `outward`. If the task
     /// ends the call, by throwing, rejecting it or setting a result, the call goes outward regardless.
+    /// Cancellation reaches the task, and the call waits for it to unwind.
     [[nodiscard]] step run(asio::awaitable<void> task, step then);
 
 protected:

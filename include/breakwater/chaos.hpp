@@ -26,6 +26,7 @@ struct chaos_options {
 };
 
 /// Injects faults and delays, to rehearse an outage. `testing::seed` makes them repeatable.
+/// Cancellation ends a delay at once.
 class chaos : public policy<any_result, repeats::no> {
 public:
     explicit chaos(const executor_arg& executor, const chaos_options& options = {});

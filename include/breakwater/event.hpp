@@ -29,6 +29,7 @@ enum class event_kind {
     fleet_bad_value,  ///< Something in the store could not be read, and was dropped.
 };
 
+/// How many kinds there are.
 inline constexpr std::size_t event_kind_count = static_cast<std::size_t>(event_kind::fleet_bad_value) + 1;
 
 /// Something that a policy did.

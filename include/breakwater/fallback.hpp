@@ -63,7 +63,7 @@ public:
 
         call.report(event_kind::fallback, call.code());
         if constexpr (fallback_coroutine<Source>) {
-            return call.run(recover(call, call.failure()), step::outward);
+            return call.run(recover(walk::of(call), source_), step::outward);
         } else {
             if constexpr (!fallback_function<Source>) {
                 call.set_result<T>(std::as_const(source_));
@@ -92,13 +92,17 @@ private:
                                           : fallback_function<Source> ? fallback_form::function
                                                                       : fallback_form::value;
 
-    asio::awaitable<void> recover(call_context& call, const failure& replaced)
+    static asio::awaitable<void> recover(walk& call, Source& source)
     {
+        awaited answer(invoke_with_optional(source, call.failure()));
+        co_await answer.end();
+        if (call.is_away())
+            co_await go_home<asio::any_io_executor>();
         if constexpr (std::is_void_v<T>) {
-            co_await invoke_with_optional(source_, replaced);
+            answer.get();
             call.set_result(no_value());
         } else {
-            call.set_result<T>(co_await invoke_with_optional(source_, replaced));
+            call.set_result<T>(answer.get());
         }
     }
 

@@ -29,6 +29,7 @@ struct hedge_options {
 };
 
 /// Starts another attempt beside a slow one. The first success wins; the others are cancelled and awaited.
+/// The caller's cancellation reaches every attempt, and no more start.
 class hedge : public policy<any_result, repeats::yes> {
 public:
     explicit hedge(const executor_arg& executor, const hedge_options& options = {});

@@ -14,10 +14,12 @@ namespace breakwater {
 template <class T>
 using outcome = BOOST_OUTCOME_V2_NAMESPACE::boost_outcome<T, error_code, std::exception_ptr>;
 
-/// As a policy's last argument, asks for every ending as an `outcome` instead of an exception.
+/// The type of `as_outcome`.
 struct as_outcome_t {
     explicit as_outcome_t() = default;
 };
+
+/// As a policy's last argument, asks for every ending as an `outcome` instead of an exception.
 inline constexpr as_outcome_t as_outcome{};
 
 namespace detail {

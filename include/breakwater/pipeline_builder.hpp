@@ -42,26 +42,35 @@ public:
     pipeline_builder& timeout(const breakwater::timeout& shared) { return add(shared); }
     pipeline_builder& timeout(time_span limit, const timeout_options& options = {})
     {
-        return make(limit, options);
+        return add(breakwater::timeout(parts_.executor(), limit, options));
     }
 
     pipeline_builder& retry(const breakwater::retry& shared) { return add(shared); }
-    pipeline_builder& retry(const retry_options& options = {}) { return make(options); }
+    pipeline_builder& retry(const retry_options& options = {}) { return make<breakwater::retry>(options); }
 
     pipeline_builder& circuit_breaker(const breakwater::circuit_breaker& shared) { return add(shared); }
-    pipeline_builder& circuit_breaker(const circuit_breaker_options& options = {}) { return make(options); }
+    pipeline_builder& circuit_breaker(const circuit_breaker_options& options = {})
+    {
+        return make<breakwater::circuit_breaker>(options);
+    }
 
     pipeline_builder& bulkhead(const breakwater::bulkhead& shared) { return add(shared); }
-    pipeline_builder& bulkhead(const bulkhead_options& options = {}) { return make(options); }
+    pipeline_builder& bulkhead(const bulkhead_options& options = {})
+    {
+        return make<breakwater::bulkhead>(options);
+    }
 
     pipeline_builder& rate_limiter(const breakwater::rate_limiter& shared) { return add(shared); }
-    pipeline_builder& rate_limiter(const rate_limiter_options& options = {}) { return make(options); }
+    pipeline_builder& rate_limiter(const rate_limiter_options& options = {})
+    {
+        return make<breakwater::rate_limiter>(options);
+    }
 
     pipeline_builder& hedge(const breakwater::hedge& shared) { return add(shared); }
-    pipeline_builder& hedge(const hedge_options& options = {}) { return make(options); }
+    pipeline_builder& hedge(const hedge_options& options = {}) { return make<breakwater::hedge>(options); }
 
     pipeline_builder& chaos(const breakwater::chaos& shared) { return add(shared); }
-    pipeline_builder& chaos(const chaos_options& options = {}) { return make(options); }
+    pipeline_builder& chaos(const chaos_options& options = {}) { return make<breakwater::chaos>(options); }
 
     /// Fixes the result type: `T` if it is named, or else what `source` gives.
     template <class T = Result, class Source>
@@ -136,11 +145,10 @@ private:
 
     explicit pipeline_builder(const detail::plan_builder& parts) : parts_(parts) {}
 
-    template <class... Options>
-    pipeline_builder& make(const Options&... options)
+    template <class Policy, class Options>
+    pipeline_builder& make(const Options& options)
     {
-        parts_.make(options...);
-        return *this;
+        return add(Policy(parts_.executor(), detail::with_budget(options, parts_.budget())));
     }
 
     template <class T>

@@ -30,6 +30,7 @@ struct retry_options {
 };
 
 /// Makes a failed call again. Gives up with the last failure rather than sleep past a deadline.
+/// Cancellation ends a backoff at once, and is never retried.
 class retry : public policy<any_result, repeats::yes> {
 public:
     explicit retry(const executor_arg& executor, const retry_options& options = {});

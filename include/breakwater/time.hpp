@@ -13,8 +13,10 @@ using clock_type = std::chrono::steady_clock;
 using duration = clock_type::duration;
 using time_point = clock_type::time_point;
 
-/// The duration and the time point that never come to an end.
+/// The duration that has no end.
 inline constexpr duration forever = duration::max();
+
+/// The time point that does not come.
 inline constexpr time_point never = time_point::max();
 
 /// `from + by`, or `never` where that would overflow.

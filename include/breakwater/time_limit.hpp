@@ -9,6 +9,10 @@
 
 namespace breakwater {
 
+namespace detail {
+class scope;
+}
+
 /// A deadline on everything inside a stage, for as long as the stage keeps this as its local.
 class time_limit {
 public:
@@ -20,6 +24,7 @@ public:
         bool is_per_call = false; ///< It is the caller's own, so missing it says nothing about the service.
     };
 
+    /// The terms of `call_options::deadline`.
     static const terms per_call;
 
     /// `how` must outlive the limit.
@@ -48,6 +53,13 @@ public:
     ~time_limit() { call_.limit_ = outer_; }
 
     time_point deadline() const noexcept { return deadline_; }
+
+private:
+    friend class call_context;
+    friend class detail::forking;
+    friend class detail::scope;
+    friend class detail::walk;
+
     detail::origin origin() const noexcept { return {terms_.policy, call_.plan_->name}; }
 
     /// The limit that ends first, of this one and those around it.
@@ -87,7 +99,6 @@ public:
     /// The cancellations that those limits have due at `now`, which then count as sent.
     asio::cancellation_type take_signals(time_point now) noexcept;
 
-private:
     time_limit* outer_in_call() const noexcept
     {
         return outer_ && outer_->belongs_to(call_) ? outer_ : nullptr;

@@ -26,7 +26,8 @@ struct timeout_options {
 };
 
 /// Cancels a call that runs too long, waits for it to unwind, and ends in `errc::timed_out`.
-/// A good value that comes late is still delivered.
+/// A good value that comes late is still delivered. The caller's own cancellation passes through, and wins
+/// over the deadline.
 class timeout : public policy<any_result, repeats::no> {
 public:
     timeout(const executor_arg& executor, time_span limit, const timeout_options& options = {});

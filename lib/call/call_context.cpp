@@ -2,6 +2,8 @@
 #include "runtime/runtime.hpp"
 
 #include <breakwater/call_context.hpp>
+#include <breakwater/detail/spawn.hpp>
+#include <breakwater/detail/walk.hpp>
 #include <breakwater/stage.hpp>
 #include <breakwater/time_limit.hpp>
 
@@ -9,6 +11,18 @@
 #include <stdexcept>
 
 namespace breakwater {
+namespace {
+
+asio::awaitable<void> ending_at_home(detail::walk& call, asio::awaitable<void> task)
+{
+    detail::awaited work(std::move(task));
+    co_await work.end();
+    if (call.is_away())
+        co_await detail::go_home<asio::any_io_executor>();
+    work.get();
+}
+
+} // namespace
 
 detail::runtime& call_context::runtime()
 {
@@ -120,7 +134,7 @@ void call_context::report_if_timed_out()
 
 step call_context::run(asio::awaitable<void> task, step then)
 {
-    own_detour().task.emplace(std::move(task));
+    own_detour().task.emplace(ending_at_home(detail::walk::of(*this), std::move(task)));
     detour_->task_forks = false;
     detour_->task_leads_inward = then == step::inward;
     // With no ending before the task, any after it is the task's.

@@ -68,7 +68,7 @@ void ending_record::fail(call_error raised, const failure* thrown, const circums
         return;
     }
 
-    failure& latest = describe(is_refusal(raised.code) ? ending::rejection : ending::failure, raised);
+    failure& latest = restart_as(is_refusal(raised.code) ? ending::rejection : ending::failure, raised);
     if (nested) {
         latest = *nested;
         latest.exception = raised.exception;
@@ -139,7 +139,7 @@ void ending_record::adopt(const ending_record& branch)
 
 void ending_record::abort(std::exception_ptr exception)
 {
-    describe(ending::cancellation, {errc::exception, std::move(exception)});
+    restart_as(ending::cancellation, {errc::exception, std::move(exception)});
 }
 
 void ending_record::note_nested_failure(const failure& nested)
@@ -151,7 +151,7 @@ void ending_record::note_nested_failure(const failure& nested)
     has_nested_failure_ = true;
 }
 
-[[gnu::noinline]] failure& ending_record::describe(ending kind, call_error raised)
+[[gnu::noinline]] failure& ending_record::restart_as(ending kind, call_error raised)
 {
     trouble& all = in_full();
     all.forget_detail();
@@ -167,7 +167,7 @@ void ending_record::replace(ending kind, error_code code, origin by)
 {
     // A call's first trouble, as at an open breaker, has no detail to clear and no cause to find.
     if (trouble_) {
-        describe(kind, {code, nullptr});
+        restart_as(kind, {code, nullptr});
         trouble_->latest.cause = cause_of(code);
     } else {
         trouble_ = make_pooled<trouble>();

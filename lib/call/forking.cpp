@@ -8,9 +8,11 @@ namespace breakwater::detail {
 
 step forking::run(asio::awaitable<void> task) const
 {
-    const step next = call_.run(std::move(task), step::outward);
-    call_.detour_->task_forks = true;
-    return next;
+    detour& side = call_.own_detour();
+    side.task.emplace(std::move(task));
+    side.task_forks = true;
+    side.task_leads_inward = false;
+    return step::run;
 }
 
 asio::awaitable<void> forking::run_alone(walk& call, asio::awaitable<void> task)
@@ -18,7 +20,7 @@ asio::awaitable<void> forking::run_alone(walk& call, asio::awaitable<void> task)
     call.heed_caller();
     co_await call.in_scope(std::move(task), true);
     call.finish();
-    if (call.kind() == ending::cancellation)
+    if (call.exception())
         std::rethrow_exception(call.exception());
 }
 
@@ -35,7 +37,6 @@ walk::handle forking::offshoot(const plan& stages, job& work, const asio::any_io
     made->is_branch_ = true;
     made->first_depth_ = made->depth_ = call_.depth_;
     made->options_ = options;
-    made->runtime_ = call_.runtime_;
     made->ending_.inherit_cause(call_.ending_);
     return made;
 }

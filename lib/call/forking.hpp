@@ -32,25 +32,25 @@ public:
     walk::handle detach(const plan& stages, job& work, const asio::any_io_executor& executor,
                         const kept_options* options, const time_limit::terms& terms) const;
 
-    /// Drives one of those. Start it on that walk's executor.
+    /// Drives a branch, detached or not. Start it on that walk's executor.
     static asio::awaitable<void> drive(walk& branch);
 
-    /// Cancels one of those, whose ending nobody wants any more.
+    /// Cancels a branch, whose ending nobody wants any more.
     static void dismiss(walk& branch);
 
-    /// Whether one of those is in a wait of our own, which ends as soon as it is cut off.
+    /// Whether a branch is in a wait of our own, which ends as soon as it is cut off.
     static bool is_parked(const walk& branch) noexcept
     {
         return branch.is_parked_ && !branch.detour_->is_stalled;
     }
 
-    /// Takes on the work that one of those has abandoned.
+    /// Takes on the work that a branch has abandoned.
     void take_in(const walk& branch) const { call_.take_in(branch); }
 
     /// What went wrong in a branch is the cause of whatever ends the next.
     void inherit_cause(const walk& branch) const { call_.ending_.inherit_cause(branch.ending_); }
 
-    /// Takes over the ending and the result of one of those.
+    /// Takes over the ending and the result of a branch.
     void adopt(walk& branch) const;
 
     void set_waited(duration total) const noexcept { call_.waited_ = total; }

@@ -58,13 +58,12 @@ private:
     has_state_ = true;
 }
 
-const asio::any_io_executor& scope::move_to(const asio::any_io_executor& executor, bool needs_strand)
+void scope::move_to(const asio::any_io_executor& executor, bool needs_strand)
 {
     // A late message on the strand must not race with the call's next piece of work.
     if (!has_own_strand_ && (needs_strand || !home_))
         home_ = std::make_unique<asio::any_io_executor>(needs_strand ? strand_over(executor) : executor);
     has_own_strand_ = has_own_strand_ || needs_strand;
-    return *home_;
 }
 
 [[gnu::noinline]] void scope::link_to(asio::cancellation_slot from)

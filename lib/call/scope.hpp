@@ -54,8 +54,8 @@ public:
         return setup_;
     }
 
-    /// Has the call's work spawned from now on, and gives the executor for that.
-    const asio::any_io_executor& move_to(const asio::any_io_executor& executor, bool needs_strand);
+    /// Has the call's work spawned from now on.
+    void move_to(const asio::any_io_executor& executor, bool needs_strand);
     bool has_own_strand() const noexcept { return has_own_strand_; }
 
     /// Where the call's work runs.

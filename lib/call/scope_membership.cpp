@@ -1,4 +1,5 @@
 #include "support/spin_lock.hpp"
+#include "support/thread_shard.hpp"
 
 #include <breakwater/detail/scope_membership.hpp>
 
@@ -14,7 +15,7 @@ namespace {
 
 // Asio's public API gives a coroutine no place for data of ours, so its scope is looked up by its
 // cancellation slot.
-struct alignas(64) shard {
+struct alignas(cache_line) shard {
     spin_lock mutex;
     boost::unordered_flat_map<std::uintptr_t, walk*> calls;
 };

@@ -41,9 +41,10 @@ walk::handle walk::make(const plan& stages, job& work, const caller& from)
     return made;
 }
 
-void walk::enter(walk& parent) noexcept
+void walk::enter(walk& parent)
 {
     parent_ = outer_ = &parent;
+    runtime_ = &parent.runtime();
     detached_ = parent.detached_;
     limit_ = parent.limit_;
     waited_ = parent.waited_;

@@ -1,4 +1,5 @@
-// The half of a walk that suspends: its waits, and the two ways into a cancellation scope.
+// The half of a walk that suspends: its waits, and the ways into a cancellation scope. With Asio's internals
+// that is in place, if need be after a handover to a strand. Without them, the work is spawned.
 
 #include "handover.hpp"
 #include "runtime/runtime.hpp"
@@ -11,6 +12,17 @@
 #include <tuple>
 
 namespace breakwater::detail {
+
+namespace {
+
+asio::awaitable<void> nothing()
+{
+    co_return;
+}
+
+} // namespace
+
+template asio::awaitable<void> go_home();
 
 void walk::signal(asio::cancellation_type type)
 {
@@ -67,6 +79,11 @@ bool walk::is_serial()
     return executor_kind_ == executor_kind::strand || runtime().runs_serially(*executor_);
 }
 
+bool walk::is_off_executor()
+{
+    return !runtime().is_running(scope_->executor()).value_or(executor_kind_ != executor_kind::strand);
+}
+
 // A deadline emits the signal from a handler of its own, which must not run beside the call.
 bool walk::runs_in_place(bool serial)
 {
@@ -85,7 +102,17 @@ const cancellation_setup& walk::open_scope(asio::cancellation_slot from)
 // Runs `task` where cancellation and this call's deadlines reach it, on a serial executor if asked.
 asio::awaitable<void> walk::in_scope(asio::awaitable<void> task, bool serial)
 {
-    return runs_in_place(serial) ? run_in_place(std::move(task)) : spawned(std::move(task), serial);
+    if (runs_in_place(serial))
+        return run_in_place(std::move(task));
+    const bool needs_strand = (serial || own_limit()) && !is_serial();
+    if (needs_strand && executor_kind_ == executor_kind::fixed) {
+        std::ignore = abort(
+            "breakwater: this awaitable's executor type cannot hold a strand, so a timeout, hedge or gather "
+            "would race; use asio::awaitable<T>, a strand, or an io_context with concurrency hint 1");
+        return nothing();
+    }
+    own_scope().move_to(*executor_, needs_strand);
+    return uses_asio_internals ? hand_over(std::move(task)) : spawn(std::move(task));
 }
 
 asio::awaitable<void> walk::run_in_place(asio::awaitable<void> task)
@@ -97,32 +124,27 @@ asio::awaitable<void> walk::run_in_place(asio::awaitable<void> task)
     co_await std::move(task);
 }
 
-asio::awaitable<void> walk::spawned(asio::awaitable<void> task, bool serial)
+asio::awaitable<void> walk::hand_over(asio::awaitable<void> task)
 {
-    const bool needs_strand = (serial || own_limit()) && !is_serial();
-    if (needs_strand && executor_kind_ == executor_kind::fixed) {
-        std::ignore = abort(
-            "breakwater: this awaitable's executor type cannot hold a strand, so a timeout, hedge or gather "
-            "would race; use asio::awaitable<T>, a strand, or an io_context with concurrency hint 1");
-        co_return;
-    }
     const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
-    const asio::any_io_executor& home = own_scope().move_to(*executor_, needs_strand);
     const scope::listening to_caller(*scope_, state.slot());
-    if constexpr (uses_asio_internals) {
-        handover work;
-        work.start(home, run_in_place(std::move(task)));
-        if (!work.has_ended())
-            co_await work.end();
-        work.rethrow();
-    } else {
-        asio::awaitable<void> whole =
-            as_thread(as_driver(), opened(std::move(task)), this, caller_throws_ || own_limit());
-        std::exception_ptr thrown;
-        co_await spawn_and_wait<asio::any_io_executor>(home, whole, scope_->slot(), thrown);
-        if (thrown)
-            std::rethrow_exception(thrown);
-    }
+    handover work;
+    work.start(scope_->executor(), run_in_place(std::move(task)));
+    if (!work.has_ended())
+        co_await work.end();
+    work.rethrow();
+}
+
+asio::awaitable<void> walk::spawn(asio::awaitable<void> task)
+{
+    const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
+    const scope::listening to_caller(*scope_, state.slot());
+    asio::awaitable<void> whole =
+        as_thread(as_driver(), opened(std::move(task)), this, caller_throws_ || own_limit());
+    std::exception_ptr thrown;
+    co_await spawn_and_wait<asio::any_io_executor>(scope_->executor(), whole, scope_->slot(), thrown);
+    if (thrown)
+        std::rethrow_exception(thrown);
 }
 
 asio::awaitable<void> walk::opened(asio::awaitable<void> task)

@@ -2,6 +2,8 @@
 
 #include "event_stream.hpp"
 
+#include <breakwater/stage.hpp>
+
 #include <algorithm>
 #include <utility>
 

@@ -3,7 +3,9 @@
 #include "support/spin_lock.hpp"
 #include "support/thread_shard.hpp"
 
-#include <breakwater/registry.hpp>
+#include <breakwater/detail/plan.hpp>
+#include <breakwater/snapshot.hpp>
+#include <breakwater/subscription.hpp>
 
 #include <array>
 #include <map>

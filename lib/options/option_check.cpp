@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <stdexcept>
 #include <utility>
 
@@ -32,15 +33,15 @@ void option_check::visit(name option, count& value, std::int64_t low, std::int64
 
 void option_check::visit(name option, double& value, double low, double high)
 {
-    if (!(value >= low && value <= high))
-        refuse(option, shortest(value), "from " + shortest(low) + " to " + shortest(high));
+    if (std::isnan(value) || value < low || value > high)
+        refuse_value(option, shortest(value), "from " + shortest(low) + " to " + shortest(high));
 }
 
 void option_check::visit(name option, time_span& value, sign wanted)
 {
     const bool may_be_zero = wanted == sign::not_negative;
     if (value.get() < duration(may_be_zero ? 0 : 1))
-        refuse(option, to_text(value.get()), may_be_zero ? "at least 0" : "more than 0");
+        refuse_value(option, to_text(value.get()), may_be_zero ? "at least 0" : "more than 0");
 }
 
 void option_check::group(name option, const std::function<void()>& members)
@@ -50,7 +51,7 @@ void option_check::group(name option, const std::function<void()>& members)
     path_ = outer;
 }
 
-void option_check::refuse(name option, const std::string& value, const std::string& valid)
+void option_check::refuse_value(name option, const std::string& value, const std::string& valid)
 {
     throw bad_option(policy_, path_ + std::string(option), value, valid);
 }

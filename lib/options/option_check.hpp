@@ -49,7 +49,7 @@ public:
     void visit(name option, double& value, double low, double high) override;
     void visit(name option, time_span& value, sign wanted) override;
     void group(name option, const std::function<void()>& members) override;
-    void refuse(name option, const std::string& value, const std::string& valid) override;
+    void refuse_value(name option, const std::string& value, const std::string& valid) override;
 
 private:
     std::string_view policy_;

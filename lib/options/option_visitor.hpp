@@ -55,7 +55,7 @@ public:
     virtual void group(name option, const std::function<void()>& members) = 0;
 
     /// The option breaks a rule that is more than a range.
-    virtual void refuse(name /*option*/, const std::string& /*value*/, const std::string& /*valid*/) {}
+    virtual void refuse_value(name /*option*/, const std::string& /*value*/, const std::string& /*valid*/) {}
 };
 
 } // namespace breakwater::detail

@@ -1,6 +1,7 @@
 #include "abandonment.hpp"
 
 #include "call/forking.hpp"
+#include "call/keep_list.hpp"
 #include "runtime/runtime.hpp"
 
 #include <optional>
@@ -47,15 +48,17 @@ asio::awaitable<void> run_abandonable(walk& call, const time_limit::terms& terms
                          waiting->resume_here();
                  });
 
-    // A wait of our own ends at once, and knows best whose fault that was.
-    while (!detached->has_ended &&
-           (state.cancelled() == asio::cancellation_type::none || forking::is_parked(inner))) {
+    while (!detached->has_ended) {
+        if (call.is_cancelled())
+            forking::dismiss(inner);
+        // A wait of our own ends at once, and knows best whose fault that was.
+        const bool is_cut_off = state.cancelled() != asio::cancellation_type::none;
+        if (detached->has_ended || (is_cut_off && !forking::is_parked(inner)))
+            break;
         const auto wait = std::make_shared<waiter>(call.runtime(), detached->executor, never);
         detached->on_end = wait;
         state.slot().assign([wait](asio::cancellation_type /*any*/) { wait->wake(); });
         co_await wait->wait();
-        if (call.is_cancelled() && !detached->has_ended)
-            forking::dismiss(inner);
     }
 
     outer.set_waited(inner.waited());
@@ -65,9 +68,9 @@ asio::awaitable<void> run_abandonable(walk& call, const time_limit::terms& terms
         co_return;
     }
     // From here on, the caller no longer holds `run()` open for it.
-    detached->kept =
-        std::make_shared<keep_list>(1, std::make_shared<asio::any_io_executor>(asio::prefer(
-                                           detached->executor, asio::execution::outstanding_work.tracked)));
+    detached->kept = std::make_shared<keep_list>();
+    detached->kept->add(std::make_shared<asio::any_io_executor>(
+        asio::prefer(detached->executor, asio::execution::outstanding_work.tracked)));
     outer.abandon(inner, detached->kept);
 }
 

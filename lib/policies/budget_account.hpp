@@ -50,10 +50,11 @@ public:
     {
     }
 
-    /// A call earns once, however many of its policies share the account.
-    void earn(call_context& call) const noexcept
+    /// A call that has reached the service earns once, however many of its policies share the account.
+    void earn(call_context& call, ending kind) const noexcept
     {
-        if (account_ && walk::of(call).is_new_to(account_.get()))
+        const bool reached_service = kind == ending::success || kind == ending::failure;
+        if (reached_service && account_ && walk::of(call).is_new_to(account_.get()))
             account_->earn();
     }
 

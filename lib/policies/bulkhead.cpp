@@ -1,6 +1,7 @@
 #include "bounds.hpp"
+#include "call/keep_list.hpp"
 #include "limit_finder.hpp"
-#include "options/option_list.hpp"
+#include "option_list.hpp"
 #include "permit_pool.hpp"
 #include "support/live_setting.hpp"
 
@@ -36,7 +37,7 @@ struct seat {
         const std::shared_ptr<void> permit(nullptr, [shared = pool](void* /*none*/) { shared->release(); });
         for (std::size_t i = abandoned_before; i < call.abandoned().size(); ++i)
             if (const auto kept = call.abandoned()[i].lock())
-                kept->push_back(permit);
+                kept->add(permit);
     }
 
     permit_pool::claim claim;

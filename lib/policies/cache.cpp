@@ -1,10 +1,11 @@
 #include "lru_table.hpp"
-#include "options/option_list.hpp"
+#include "option_list.hpp"
 #include "runtime/runtime.hpp"
 #include "support/spin_lock.hpp"
 
 #include <breakwater/cache.hpp>
 
+#include <boost/container/small_vector.hpp>
 #include <boost/intrusive/list.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
@@ -171,28 +172,33 @@ public:
 private:
     void land(std::string_view key, const flight_result& result, std::optional<time_point> fresh_until)
     {
-        cached displaced;
-        const std::lock_guard lock(lock_);
+        boost::container::small_vector<waker, 4> waiting;
+        std::unique_lock lock(lock_);
         const auto found = flights_.find(key);
-        auto& passengers = found->second.passengers;
-        if (std::exchange(found->second.is_outdated, false)) {
-            // Those who wait may have come after the erasure, so the next of them asks again.
+        // Those who wait may have come after the erasure, so the next of them asks again.
+        if (std::exchange(found->second.is_outdated, false))
             return;
-        }
-        for (passenger& each : passengers) {
+        waiting.reserve(found->second.passengers.size());
+        const cached displaced = fresh_until ? store(key, {result.value, *fresh_until}) : cached();
+        for (passenger& each : found->second.passengers) {
             each.result = result;
-            each.on_news.wake();
+            waiting.push_back(std::move(each.on_news));
         }
         flights_.erase(found);
-        if (!fresh_until)
-            return;
-        if (cached* known = values_.use(key)) {
-            displaced = std::exchange(*known, {result.value, *fresh_until});
-            return;
-        }
-        if (std::ssize(values_) >= max_entries_)
-            displaced = values_.take(values_.oldest().key);
-        values_.add(key, {result.value, *fresh_until});
+        lock.unlock();
+        for (const waker& each : waiting)
+            each.wake();
+    }
+
+    /// Returns the value that made room, so that it can end outside the lock.
+    cached store(std::string_view key, cached value)
+    {
+        if (cached* known = values_.use(key))
+            return std::exchange(*known, std::move(value));
+        cached displaced =
+            std::ssize(values_) >= max_entries_ ? values_.take(values_.oldest().key) : cached();
+        values_.add(key, std::move(value));
+        return displaced;
     }
 
     step or_last_good(call_context& call, step next)

@@ -1,5 +1,5 @@
 #include "bounds.hpp"
-#include "options/option_list.hpp"
+#include "option_list.hpp"
 #include "support/live_setting.hpp"
 
 #include <breakwater/chaos.hpp>
@@ -11,7 +11,7 @@ class chaos_stage final : public stage {
 public:
     explicit chaos_stage(const chaos_options& options)
         : stage(options.name, enter_only),
-          is_on(options.enabled),
+          is_on_(options.enabled),
           fault_rate_(options.fault_rate),
           fault_(options.fault),
           delay_rate_(options.delay_rate),
@@ -21,7 +21,7 @@ public:
 
     step enter(call_context& call) override
     {
-        if (!is_on)
+        if (!is_on_)
             return step::inward;
         return happens(call, delay_rate_) ? call.stall(later(call.now(), delay_)) : resume(call);
     }
@@ -34,7 +34,7 @@ public:
     void describe(stage_info& info) const override
     {
         info.kind = "chaos";
-        info.settings = is_on ? "on" : "off";
+        info.settings = is_on_ ? "on" : "off";
     }
 
     void bound(call_bounds& bounds) const override
@@ -43,11 +43,12 @@ public:
         bounds.can_fail = true;
     }
 
-    detail::live<bool> is_on;
+    void enable(bool on) noexcept { is_on_ = on; }
 
 private:
     static bool happens(call_context& call, double rate) { return rate > 0 && call.random() < rate; }
 
+    detail::live<bool> is_on_;
     double fault_rate_;
     error_code fault_;
     double delay_rate_;
@@ -63,7 +64,7 @@ chaos::chaos(const executor_arg& /*executor*/, const chaos_options& options)
 
 void chaos::enable(bool on) const noexcept
 {
-    only_stage<chaos_stage>().is_on = on;
+    only_stage<chaos_stage>().enable(on);
 }
 
 } // namespace breakwater

@@ -2,7 +2,7 @@
 #include "budget_account.hpp"
 #include "call/branch_group.hpp"
 #include "latency_quantile.hpp"
-#include "options/option_list.hpp"
+#include "option_list.hpp"
 #include "support/live_setting.hpp"
 
 #include <breakwater/hedge.hpp>
@@ -132,8 +132,7 @@ private:
     bool judge(walk& call, race& attempts, walk& finished, duration took) const
     {
         const ending kind = finished.kind();
-        if (kind == ending::success || kind == ending::failure)
-            budget_.earn(call);
+        budget_.earn(call, kind);
         if (kind == ending::success && measured_ && !attempts.is_over())
             measured_->record(took);
         const bool goes_on = kind == ending::failure && !attempts.is_over() && finished.matches(when_);

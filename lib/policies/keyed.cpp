@@ -1,5 +1,5 @@
 #include "lru_table.hpp"
-#include "options/option_list.hpp"
+#include "option_list.hpp"
 #include "support/listener_list.hpp"
 #include "support/live_setting.hpp"
 #include "support/spin_lock.hpp"
@@ -105,10 +105,7 @@ public:
     }
 
 private:
-    static stage& stage_in(const untyped_policy& handle)
-    {
-        return *current_plan(*source_of(handle))->stages.front();
-    }
+    static stage& stage_in(const untyped_policy& handle) { return first_stage(*source_of(handle)); }
 
     pinned_entry pin(std::string_view key)
     {

@@ -1,5 +1,5 @@
 #include "bounds.hpp"
-#include "options/option_list.hpp"
+#include "option_list.hpp"
 #include "runtime/runtime.hpp"
 #include "support/spin_lock.hpp"
 #include "token_supply.hpp"

@@ -1,6 +1,6 @@
 #include "bounds.hpp"
 #include "budget_account.hpp"
-#include "options/option_list.hpp"
+#include "option_list.hpp"
 
 #include <breakwater/retry.hpp>
 
@@ -24,9 +24,8 @@ public:
 
     step leave(call_context& call) override
     {
-        const bool reached_service = call.kind() == ending::success || call.kind() == ending::failure;
-        if (reached_service && !local(call))
-            budget_.earn(call);
+        if (!local(call))
+            budget_.earn(call, call.kind());
         return call.kind() == ending::failure ? consider_retry(call) : step::outward;
     }
 

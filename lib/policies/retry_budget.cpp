@@ -1,5 +1,5 @@
 #include "budget_account.hpp"
-#include "options/option_list.hpp"
+#include "option_list.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "abandonment.hpp"
 #include "call/forking.hpp"
-#include "options/option_list.hpp"
+#include "option_list.hpp"
 
 #include <breakwater/time_limit.hpp>
 #include <breakwater/timeout.hpp>

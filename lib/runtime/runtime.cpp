@@ -26,17 +26,35 @@ constinit std::atomic<std::uint64_t> runtimes_destroyed = 0;
     last = {&context, &asio::use_service<runtime>(context), destroyed};
 }
 
-// Asking for a type that it does not hold compares names, so the usual ones come first.
-[[gnu::noinline]] bool is_running_strand(const asio::any_io_executor& executor) noexcept
+struct executor_facts {
+    bool is_strand;
+    bool is_running;
+};
+
+template <class Executor>
+inline constexpr bool is_strand = false;
+
+template <class Inner>
+inline constexpr bool is_strand<asio::strand<Inner>> = true;
+
+template <class Known, class... Others>
+std::optional<executor_facts> facts_among(const asio::any_io_executor& executor) noexcept
 {
-    if (const auto* strand = executor.target<asio::strand<asio::io_context::executor_type>>())
-        return strand->running_in_this_thread();
-    if (executor.target<asio::io_context::executor_type>())
-        return false;
-    if (const auto* strand = executor.target<asio::strand<asio::any_io_executor>>())
-        return strand->running_in_this_thread();
-    const auto* strand = executor.target<asio::strand<asio::thread_pool::executor_type>>();
-    return strand && strand->running_in_this_thread();
+    if (const auto* known = executor.target<Known>())
+        return executor_facts{is_strand<Known>, known->running_in_this_thread()};
+    if constexpr (sizeof...(Others) != 0)
+        return facts_among<Others...>(executor);
+    else
+        return std::nullopt;
+}
+
+// Asking for a type that it does not hold compares names, so the usual ones come first.
+[[gnu::noinline]] std::optional<executor_facts> facts_of(const asio::any_io_executor& executor) noexcept
+{
+    using plain = asio::io_context::executor_type;
+    using pool = asio::thread_pool::executor_type;
+    return facts_among<asio::strand<plain>, plain, asio::strand<asio::any_io_executor>, asio::strand<pool>,
+                       pool>(executor);
 }
 
 } // namespace
@@ -68,7 +86,18 @@ runtime& runtime::of(const asio::any_io_executor& executor)
 
 bool runtime::runs_serially(const asio::any_io_executor& executor) noexcept
 {
-    return is_only_thread() || is_running_strand(executor);
+    if (is_only_thread())
+        return true;
+    const auto facts = facts_of(executor);
+    return facts && facts->is_strand && facts->is_running;
+}
+
+std::optional<bool> runtime::is_running(const asio::any_io_executor& executor) const noexcept
+{
+    if (const void* seen = only_thread_.load(std::memory_order_relaxed); seen && seen != this)
+        return seen == &last;
+    const auto facts = facts_of(executor);
+    return facts ? std::optional(facts->is_running) : std::nullopt;
 }
 
 bool runtime::is_only_thread() noexcept

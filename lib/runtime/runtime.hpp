@@ -9,6 +9,7 @@
 #include <boost/asio/execution_context.hpp>
 
 #include <atomic>
+#include <optional>
 
 namespace breakwater::detail {
 
@@ -32,6 +33,9 @@ public:
 
     /// Whether `executor`, on which this thread is running, runs its handlers one at a time.
     bool runs_serially(const asio::any_io_executor& executor) noexcept;
+
+    /// Whether this thread is running `executor`, if that can be told.
+    std::optional<bool> is_running(const asio::any_io_executor& executor) const noexcept;
 
 private:
     void shutdown() override;

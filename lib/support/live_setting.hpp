@@ -9,7 +9,7 @@
 
 namespace breakwater::detail {
 
-/// Settings that can be replaced while they are in use. For those that a healthy call does not read.
+/// Settings that can be replaced while they are in use. Reading them takes a lock.
 template <class T>
 class replaceable {
 public:

@@ -160,4 +160,20 @@ TEST_CASE_FIXTURE(world, "queueing on either side of it does not count against a
     CHECK(breaker.state() == circuit_state::closed);
 }
 
+TEST_CASE_FIXTURE(world, "a cancellation that comes while the call is starting reaches it")
+{
+    started<> call;
+    service backend{*this, hanging()};
+    const auto cancels_caller = [&]() -> awaitable<int> {
+        co_await asio::this_coro::throw_if_cancelled(false);
+        call->cancel();
+        co_return co_await backend(bw::attempt());
+    };
+    call = spawn(bw::timeout{ex, 1h, {.abandon = true}}(cancels_caller));
+    time.poll();
+    CHECK(call->code() == aborted);
+    CHECK(backend.calls() == 1);
+    CHECK(backend.running == 0);
+}
+
 TEST_SUITE_END();

@@ -247,3 +247,22 @@ TEST_CASE_FIXTURE(world, "a good value is kept when a stage's wait on the way ou
     CHECK(call->value == 7);
     CHECK(call->ended_at == 1s);
 }
+
+TEST_CASE_FIXTURE(world, "a success has no code, whatever went wrong before it")
+{
+    struct noting : bw::stage {
+        noting() : stage("noting") {}
+        bw::step leave(bw::call_context& call) override
+        {
+            codes.push_back(call.code());
+            return bw::step::outward;
+        }
+        std::vector<error_code> codes;
+    };
+    const auto notes = std::make_shared<noting>();
+    const auto guarded = bw::pipeline_builder{ex}.add(notes).retry(plain_retry(2, 1s)).build();
+    service backend{*this, [](int number) { return number < 4 ? fails() : gives(1); }};
+    finish(guarded(backend.call()));
+    finish(guarded(backend.call()));
+    CHECK(notes->codes == std::vector{broken, error_code()});
+}

@@ -38,6 +38,22 @@ struct early_exit {
     std::exception_ptr* exception;
 };
 
+/// An awaitable whose end is awaited apart from its result, so that a driver can suspend between the two.
+template <class T, class Executor>
+class awaited {
+public:
+    explicit awaited(asio::awaitable<T, Executor> work) noexcept : work_(std::move(work)) {}
+
+    awaited& end() noexcept { return *this; }
+    T get() { return work_.await_resume(); }
+
+private:
+    template <class, class>
+    friend struct driver_promise;
+
+    asio::awaitable<T, Executor> work_;
+};
+
 /// The thread of execution that runs the current coroutine, once `co_await view.attach()` has found it.
 template <class Executor>
 class thread_view {
@@ -73,7 +89,7 @@ public:
     /// The guarded call that this thread of execution is inside, if any.
     walk* enclosing() const noexcept { return reinterpret_cast<walk*>(spare_pointer()); }
 
-    /// Makes that `call`, for as long as the result lives or longer.
+    /// Puts it inside `call` for good. The result is for the twin, where that must be undone.
     [[nodiscard]] walk* join(walk* call) const noexcept
     {
         spare_pointer() = reinterpret_cast<thread*>(call);
@@ -107,15 +123,20 @@ struct driver_promise : asio::detail::awaitable_frame<T, Executor> {
 
     // Makes no check for cancellation, since a driver has always just made its own.
     template <class U>
-    struct inner_call {
+    struct inner_end {
         static bool await_ready() noexcept { return false; }
         void await_suspend(std::coroutine_handle<driver_promise> driver)
         {
-            awaited.await_suspend(std::coroutine_handle<base>::from_promise(driver.promise()));
+            work.await_suspend(std::coroutine_handle<base>::from_promise(driver.promise()));
         }
-        U await_resume() { return awaited.await_resume(); }
+        static void await_resume() noexcept {}
 
-        asio::awaitable<U, Executor>& awaited;
+        asio::awaitable<U, Executor>& work;
+    };
+
+    template <class U>
+    struct inner_call : inner_end<U> {
+        U await_resume() { return this->work.await_resume(); }
     };
 
     struct leave_now : std::suspend_always {
@@ -137,9 +158,15 @@ struct driver_promise : asio::detail::awaitable_frame<T, Executor> {
     using base::await_transform;
 
     template <class U>
-    inner_call<U> await_transform(asio::awaitable<U, Executor>&& awaited) noexcept
+    inner_call<U> await_transform(asio::awaitable<U, Executor>&& work) noexcept
     {
-        return {awaited};
+        return {{work}};
+    }
+
+    template <class U>
+    inner_end<U> await_transform(awaited<U, Executor>& inner) noexcept
+    {
+        return {inner.work_};
     }
 
     std::suspend_never await_transform(typename thread_view<Executor>::attacher attach) noexcept
@@ -195,7 +222,8 @@ entry_point(as_driver /*tag*/, Done done, asio::awaitable<void, Executor> body)
 }
 
 /// Runs `body` as a thread of execution that nothing cancels, and then `done`, with what it threw. Call it on
-/// `executor`, which must have other work. Unlike `co_spawn`, it may call `done` before it returns.
+/// `executor`, which must have other work and be where `body` ends. Unlike `co_spawn`, it may call `done`
+/// before it returns.
 template <class Executor, class Done>
 void start_thread(const Executor& executor, asio::awaitable<void, Executor> body, Done done)
 {

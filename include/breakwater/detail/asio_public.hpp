@@ -9,11 +9,45 @@
 
 #include <exception>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 namespace breakwater::detail {
 
 inline constexpr bool uses_asio_internals = false;
+
+template <class T, class Executor>
+class awaited {
+public:
+    explicit awaited(asio::awaitable<T, Executor> work) noexcept : work_(std::move(work)) {}
+
+    asio::awaitable<void, Executor> end()
+    {
+        try {
+            if constexpr (std::is_void_v<T>)
+                co_await std::move(work_);
+            else
+                value_.emplace(co_await std::move(work_));
+        } catch (...) {
+            thrown_ = std::current_exception();
+        }
+        // It is the last work of a spawned thread, whose result must not be lost to a later `co_await`.
+        co_await asio::this_coro::throw_if_cancelled(false);
+    }
+
+    T get()
+    {
+        if (thrown_)
+            std::rethrow_exception(thrown_);
+        if constexpr (!std::is_void_v<T>)
+            return std::move(*value_);
+    }
+
+private:
+    asio::awaitable<T, Executor> work_;
+    std::optional<std::conditional_t<std::is_void_v<T>, bool, T>> value_;
+    std::exception_ptr thrown_;
+};
 
 template <class Executor>
 class thread_view {

@@ -9,10 +9,8 @@
 
 namespace breakwater::detail {
 
+class keep_list;
 class waiter;
-
-/// Things that must last as long as some abandoned work, such as its permits.
-using keep_list = std::vector<std::shared_ptr<void>>;
 
 /// What a call has only once it waits, runs a stage's coroutine, or has to do with abandoned work.
 struct detour {

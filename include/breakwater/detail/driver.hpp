@@ -38,14 +38,11 @@ asio::awaitable<delivered<AsOutcome, T>, Executor> drive(as_driver /*tag*/, held
                 continue;
             }
             const in_place_scope<Executor> scope(thread, call->in_place());
-            asio::awaitable<T, Executor> attempt = invoke_with_optional(function, call->this_attempt());
-            if constexpr (std::is_void_v<T>) {
-                co_await std::move(attempt);
-                work.result.emplace();
-            } else {
-                work.result.emplace(co_await std::move(attempt));
-            }
-            call->conclude(*work.result);
+            awaited attempt(invoke_with_optional(function, call->this_attempt()));
+            co_await attempt.end();
+            if (call->is_away())
+                co_await go_home<Executor>();
+            work.conclude(*call, attempt);
         } catch (const boost::system::system_error& thrown) {
             call->conclude_with_exception(&thrown);
         } catch (...) {

@@ -41,8 +41,14 @@ struct trouble {
 class ending_record {
 public:
     ending kind() const noexcept { return kind_; }
-    error_code code() const noexcept { return trouble_ ? trouble_->latest.code : error_code(); }
-    std::exception_ptr exception() const noexcept { return trouble_ ? trouble_->latest.exception : nullptr; }
+    error_code code() const noexcept
+    {
+        return kind_ != ending::success ? trouble_->latest.code : error_code();
+    }
+    std::exception_ptr exception() const noexcept
+    {
+        return kind_ != ending::success ? trouble_->latest.exception : nullptr;
+    }
     bool is_late() const noexcept { return timing_ != timing::in_time; }
     bool is_blameless() const noexcept { return timing_ > timing::late; }
 
@@ -127,7 +133,7 @@ private:
     }
 
     trouble& in_full();
-    failure& describe(ending kind, call_error raised);
+    failure& restart_as(ending kind, call_error raised);
     void replace(ending kind, error_code code, origin by);
     call_error cause_of(error_code code) const noexcept;
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <breakwater/description.hpp>
-#include <breakwater/detail/thread_cache.hpp>
 #include <breakwater/failure.hpp>
+#include <breakwater/stage_hooks.hpp>
 
 #include <atomic>
 #include <cstddef>
@@ -13,19 +13,8 @@
 #include <vector>
 
 namespace breakwater {
-
 class stage;
-
-/// Which of a stage's hooks have anything to do. A call skips the rest.
-struct stage_hooks {
-    bool enter = true;
-    bool leave_on_success = true;
-    bool leave_otherwise = true;
-};
-
-inline constexpr stage_hooks enter_only{.leave_on_success = false, .leave_otherwise = false};
-
-} // namespace breakwater
+}
 
 namespace breakwater::detail {
 
@@ -58,12 +47,13 @@ using shared_plan = std::shared_ptr<const plan>;
 
 /// One thread's count of the calls that follow a plan, so that threads do not fight for a cache line.
 struct alignas(64) plan_share {
-    /// Ends a call's part in it.
-    void recycle() noexcept
-    {
-        if (holders.fetch_sub(1, std::memory_order_acq_rel) == 1) [[unlikely]]
-            retire();
-    }
+    struct release {
+        void operator()(plan_share* share) const noexcept
+        {
+            if (share->holders.fetch_sub(1, std::memory_order_acq_rel) == 1) [[unlikely]]
+                share->retire();
+        }
+    };
 
     void retire() noexcept;
 
@@ -74,7 +64,7 @@ struct alignas(64) plan_share {
     std::shared_ptr<plan_share> self; // while it is held
 };
 
-using held_plan = pooled<plan_share>;
+using held_plan = std::unique_ptr<plan_share, plan_share::release>;
 
 /// What the copies of a policy share: the plan that their next call will follow.
 class plan_source;

@@ -8,15 +8,16 @@
 
 namespace breakwater {
 
-struct bulkhead_options;
-struct chaos_options;
-struct circuit_breaker_options;
-struct hedge_options;
-struct rate_limiter_options;
-struct retry_options;
-struct timeout_options;
-
 namespace detail {
+
+/// Gives a policy that can have a budget, and names none, `otherwise`.
+template <class Options>
+Options with_budget(Options options, const retry_budget& otherwise)
+{
+    if constexpr (requires { options.budget; })
+        options.budget = options.budget.value_or(otherwise);
+    return options;
+}
 
 /// The part of `pipeline_builder` that does not depend on the result type, and so is compiled once.
 class plan_builder {
@@ -29,13 +30,8 @@ public:
     const executor_arg& executor() const noexcept { return executor_; }
     std::string_view name() const noexcept { return plan_.name; }
 
-    void make(time_span limit, const timeout_options& options);
-    void make(const retry_options& options);
-    void make(const circuit_breaker_options& options);
-    void make(const bulkhead_options& options);
-    void make(const rate_limiter_options& options);
-    void make(const hedge_options& options);
-    void make(const chaos_options& options);
+    /// For its retries and hedges that are given none.
+    const retry_budget& budget() const noexcept { return budget_; }
 
     void add(std::shared_ptr<stage> own);
     void add(const shared_source& shared);
@@ -45,7 +41,7 @@ public:
 private:
     executor_arg executor_;
     plan plan_;
-    retry_budget budget_; // for its retries and hedges that are given none
+    retry_budget budget_;
 };
 
 } // namespace detail

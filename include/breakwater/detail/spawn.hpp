@@ -4,6 +4,8 @@
 #include <breakwater/detail/continuation.hpp>
 
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/use_awaitable.hpp>
 
 #include <array>
 #include <exception>
@@ -19,6 +21,15 @@ struct pass_any_cancellation {
     // survives a reset.
     std::array<char, uses_asio_internals ? 1 : 128> room{};
 };
+
+/// Takes the awaiting coroutine back to its own executor.
+template <class Executor>
+asio::awaitable<void, Executor> go_home()
+{
+    return asio::post(asio::use_awaitable_t<Executor>());
+}
+
+extern template asio::awaitable<void> go_home();
 
 /// The whole of a spawned thread of execution that runs `task` inside `call`'s scope, if there is one.
 template <class Executor>

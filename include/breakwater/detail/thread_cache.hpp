@@ -70,7 +70,7 @@ struct recycler {
     void operator()(T* used) const noexcept { used->recycle(); }
 };
 
-/// Owns a `T` that is reused. `T::recycle` makes it as new, and gives it to the thread's cache.
+/// Owns a `T` that is reused. `T::recycle` lets go of what it holds, and gives it to the thread's cache.
 template <class T>
 using pooled = std::unique_ptr<T, recycler<T>>;
 

@@ -47,6 +47,17 @@ public:
                                                  attempt_into_result(call, *this), &call);
     }
 
+    /// Takes the result of an attempt that has ended, or throws what it threw.
+    void conclude(walk& call, awaited<T, Executor>& attempt)
+    {
+        if constexpr (std::is_void_v<T>) {
+            attempt.get();
+            call.conclude(this->result.emplace());
+        } else {
+            call.conclude(this->result.emplace(attempt.get()));
+        }
+    }
+
     std::unique_ptr<job> fork(bool may_outlive) override
     {
         typed_job& owner = *owner_;
@@ -73,15 +84,11 @@ private:
     static asio::awaitable<void, Executor> attempt_into_result(walk& call, typed_job& work)
     {
         try {
-            asio::awaitable<T, Executor> attempt =
-                work.operations_->make(work.owner_->call_, call.this_attempt());
-            if constexpr (std::is_void_v<T>) {
-                co_await std::move(attempt);
-                work.result.emplace();
-            } else {
-                work.result.emplace(co_await std::move(attempt));
-            }
-            call.conclude(*work.result);
+            awaited attempt(work.operations_->make(work.owner_->call_, call.this_attempt()));
+            co_await attempt.end();
+            if (call.is_away())
+                co_await go_home<Executor>();
+            work.conclude(call, attempt);
         } catch (const boost::system::system_error& thrown) {
             call.conclude_with_exception(&thrown);
         } catch (...) {

@@ -59,9 +59,17 @@ public:
     /// What an `in_place_scope` is to give its coroutine.
     const cancellation_setup& in_place() const noexcept { return *in_place_; }
 
+    /// Whether a user's coroutine has ended on another executor, as one that offloads its work does, while
+    /// something on the call's own may signal it. Nothing else may be done with the call until it is back.
+    bool is_away()
+    {
+        return (limit_ || is_branch_ || parent_ || caller_state_.slot().is_connected()) && is_off_executor();
+    }
+
     using call_context::conclude;
 
-    /// Call in a `catch` block, with the exception if it is a `system_error`.
+    /// Call in a `catch` block, with the exception if it is a `system_error`. Each coroutine has its own two
+    /// clauses, because sorting exceptions here would cost another throw.
     void conclude_with_exception(const boost::system::system_error* thrown);
 
     bool has_own_ending() const noexcept { return ending_.is_ours(); }
@@ -130,17 +138,19 @@ private:
     scope& own_scope();
     time_limit* own_limit() const noexcept;
     bool is_serial();
+    bool is_off_executor();
     bool runs_in_place(bool serial);
     const cancellation_setup& open_scope(asio::cancellation_slot from);
     asio::awaitable<void> in_scope(asio::awaitable<void> task, bool serial);
     asio::awaitable<void> run_in_place(asio::awaitable<void> task);
-    asio::awaitable<void> spawned(asio::awaitable<void> task, bool serial);
+    asio::awaitable<void> hand_over(asio::awaitable<void> task);
+    asio::awaitable<void> spawn(asio::awaitable<void> task);
     asio::awaitable<void> opened(asio::awaitable<void> task);
     asio::awaitable<void> wait();
 
     // From the pool and back.
     static handle make(const plan& stages, job& work, const caller& from);
-    void enter(walk& parent) noexcept;
+    void enter(walk& parent);
     void adopt_options(const kept_options& options);
     void add_limit(time_point deadline);
     void tidy() noexcept;

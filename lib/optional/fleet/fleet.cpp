@@ -10,11 +10,11 @@ fleet_options checked_fleet(fleet_options options)
 {
     option_check check("fleet");
     if (options.prefix.empty() || options.prefix.find_first_of("{}") != std::string_view::npos)
-        check.refuse("prefix", "'" + std::string(options.prefix) + "'", "some text with no braces");
+        check.refuse_value("prefix", "'" + std::string(options.prefix) + "'", "some text with no braces");
     check.visit("quorum", options.quorum, 0, 1);
     check.visit("heartbeat", options.heartbeat, sign::positive);
     if (options.heartbeat.get() > std::chrono::minutes(10))
-        check.refuse("heartbeat", to_text(options.heartbeat.get()), "at most 10 minutes");
+        check.refuse_value("heartbeat", to_text(options.heartbeat.get()), "at most 10 minutes");
     check.visit("store_timeout", options.store_timeout, sign::positive);
     check.visit("assumed_instances", options.assumed_instances, 1, 10'000);
     return options;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "options/option_list.hpp"
+#include "policies/option_list.hpp"
 
 #include <breakwater/circuit_breaker.hpp>
 

@@ -1,6 +1,6 @@
 #include "settings_file.hpp"
 
-#include "options/option_list.hpp"
+#include "policies/option_list.hpp"
 
 #include <algorithm>
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "breaker_settings.hpp"
 
-#include "options/option_list.hpp"
+#include "policies/option_list.hpp"
 
 #include <cmath>
 
@@ -30,7 +30,7 @@ void join(std::optional<Rule>& left, const std::optional<Rule>& right)
 {
     if (left && right)
         detail::option_check("circuit_breaker")
-            .refuse("trip", "two rules of one kind", "rules of different kinds");
+            .refuse_value("trip", "two rules of one kind", "rules of different kinds");
     left = left ? left : right;
 }
 

@@ -3,7 +3,7 @@
 // Each option's name and range stand once, in `list_options`. Checking options and reading them from a file
 // are two visitors of that list.
 
-#include "option_check.hpp"
+#include "options/option_check.hpp"
 
 #include <breakwater/bulkhead.hpp>
 #include <breakwater/cache.hpp>
@@ -38,15 +38,6 @@ Options checked(std::string_view policy, Options options)
 {
     option_check check(policy);
     list_options(check, options);
-    return options;
-}
-
-/// Gives a policy that can have a budget, and names none, `otherwise`.
-template <class Options>
-Options with_budget(Options options, const retry_budget& otherwise)
-{
-    if constexpr (requires { options.budget; })
-        options.budget = options.budget.value_or(otherwise);
     return options;
 }
 

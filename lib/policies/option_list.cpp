@@ -28,16 +28,16 @@ void at_least(option_visitor& visitor, std::string_view option, time_span value,
               time_span low)
 {
     if (value.get() < low.get())
-        visitor.refuse(option, to_text(value.get()),
-                       "at least " + other + ", which is " + to_text(low.get()));
+        visitor.refuse_value(option, to_text(value.get()),
+                             "at least " + other + ", which is " + to_text(low.get()));
 }
 
 void at_most(option_visitor& visitor, std::string_view option, count value, const std::string& other,
              count high)
 {
     if (value.get() > high.get())
-        visitor.refuse(option, std::to_string(value.get()),
-                       "at most " + other + ", which is " + std::to_string(high.get()));
+        visitor.refuse_value(option, std::to_string(value.get()),
+                             "at most " + other + ", which is " + std::to_string(high.get()));
 }
 
 void list_shape(option_visitor& visitor, constant_backoff& schedule)
@@ -48,7 +48,7 @@ void list_shape(option_visitor& visitor, constant_backoff& schedule)
 void list_shape(option_visitor& visitor, custom_backoff& schedule)
 {
     if (!schedule.delay)
-        visitor.refuse("delay", "empty", "a function");
+        visitor.refuse_value("delay", "empty", "a function");
     visitor.visit("max", schedule.max, sign::not_negative);
 }
 
@@ -115,8 +115,8 @@ void list_options(option_visitor& visitor, timeout_settings& options)
     const auto type =
         static_cast<std::size_t>(std::ranges::find(types, options.cancellation) - types.begin());
     if (type == types.size())
-        visitor.refuse("cancellation", std::to_string(static_cast<unsigned>(options.cancellation)),
-                       "terminal, partial or total");
+        visitor.refuse_value("cancellation", std::to_string(static_cast<unsigned>(options.cancellation)),
+                             "terminal, partial or total");
     options.cancellation = types.at(visitor.choose("cancellation", {"terminal", "partial", "total"}, type));
     visitor.visit("grace", options.grace, sign::positive);
     visitor.visit("name", options.name);
@@ -151,7 +151,7 @@ void list_options(option_visitor& visitor, circuit_breaker_options& options)
     }
     visitor.group("trip", [&] { list_trip(visitor, options.trip); });
     if (!options.trip.consecutive && !options.trip.failures && !options.trip.slow_calls)
-        visitor.refuse("trip", "empty", "at least one rule");
+        visitor.refuse_value("trip", "empty", "at least one rule");
     visitor.visit("open_for", options.open_for, sign::positive);
     visitor.visit("trial_calls", options.trial_calls, 1, most_counted);
     visitor.visit("trial_lease", options.trial_lease, sign::positive);
@@ -196,8 +196,8 @@ void list_options(option_visitor& visitor, rate_limiter_options& options)
     const double fills = static_cast<double>(options.burst.value_or(options.limit).get()) /
                          static_cast<double>(options.limit.get());
     if (options.per.get() * fills > std::chrono::years(50))
-        visitor.refuse("per", to_text(options.per.get()),
-                       "short enough for burst tokens to come within 50 years");
+        visitor.refuse_value("per", to_text(options.per.get()),
+                             "short enough for burst tokens to come within 50 years");
     visitor.visit("max_wait", options.max_wait, sign::not_negative);
     visitor.visit("max_queued", options.max_queued, 0, most_counted);
     visitor.visit("name", options.name);
@@ -220,7 +220,7 @@ void list_options(option_visitor& visitor, chaos_options& options)
     visitor.visit("enabled", options.enabled);
     visitor.visit("fault_rate", options.fault_rate, 0, 1);
     if (!options.fault)
-        visitor.refuse("fault", "no error", "an error");
+        visitor.refuse_value("fault", "no error", "an error");
     visitor.visit("delay_rate", options.delay_rate, 0, 1);
     visitor.visit("delay", options.delay, sign::not_negative);
     visitor.visit("name", options.name);
