@@ -9,10 +9,10 @@ in_tower() {
     (cd bench/tower && CARGO_TARGET_DIR=../../build/tower cargo "$@")
 }
 
-# The least of three, in milliseconds.
+# The least of five, in milliseconds.
 compile_time() {
     local began
-    for _ in 1 2 3; do
+    for _ in 1 2 3 4 5; do
         began=$(date +%s%N)
         "${CXX:-c++}" -std=c++20 -O2 -Iinclude -c "bench/compile/$1.cpp" -o /dev/null
         echo $((($(date +%s%N) - began) / 1000000))
@@ -36,9 +36,12 @@ measure() {
     fi
 
     : >$FIGURES
-    build/bench/bench/calls --benchmark_filter='-^(endings|interfaces)' --benchmark_repetitions=7 --benchmark_min_time=0.05
-    build/bench/bench/calls --benchmark_filter='^endings' --benchmark_repetitions=5 --benchmark_min_time=0.02
-    build/bench/bench/calls --benchmark_filter='^interfaces'
+    # Short runs in random order, so that a busy spell on the machine does not fall on one row.
+    local mixed=(build/bench/bench/calls --benchmark_enable_random_interleaving=true)
+    "${mixed[@]}" --benchmark_filter='^(bare|five|or timer)' --benchmark_repetitions=41 --benchmark_min_time=0.02
+    "${mixed[@]}" --benchmark_filter='^endings' --benchmark_repetitions=41 --benchmark_min_time=0.005
+    "${mixed[@]}" --benchmark_filter='^interfaces' --benchmark_repetitions=15
+    build/bench/bench/calls --benchmark_filter='^(scale|http)'
     ! has_tower || build/tower/release/tower-peer >>$FIGURES
     ! $has_newest || build/bench-newest/bench/newest_boost >>$FIGURES
     for file in asio_alone five_policies; do

@@ -4,7 +4,6 @@
 
 #include <boost/asio/detached.hpp>
 
-#include <algorithm>
 #include <cmath>
 #include <random>
 
@@ -89,15 +88,14 @@ public:
     /// What a cache or a keyed policy is given room for: too few, so that some are evicted.
     int room() const noexcept { return keys_ * 3 / 4; }
 
-    double ns_a_call(place& home, const client& each) const
+    std::chrono::duration<double> time_a_call(place& home, const client& each) const
     {
         for (std::size_t i = 0; i < clients_; ++i)
             asio::co_spawn(home.context, each(requests_, i, clients_), asio::detached);
         home.context.restart();
         const auto began = std::chrono::steady_clock::now();
         home.context.run();
-        return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - began).count() /
-               static_cast<double>(requests_.size());
+        return (std::chrono::steady_clock::now() - began) / static_cast<double>(requests_.size());
     }
 
 private:
@@ -115,16 +113,13 @@ void add_cell(const std::string& name, const client_maker& make)
             const load calls(scale);
             place home(venue::serial);
             const client each = make(home.ex, calls.room());
-            double with = HUGE_VAL;
-            double without = HUGE_VAL;
-            while (state.KeepRunning()) {
-                with = std::min(with, calls.ns_a_call(home, each));
-                without = std::min(without, calls.ns_a_call(home, bare));
-            }
-            state.counters["added"] = with - without;
+            calls.time_a_call(home, each); // to fill caches
+            while (state.KeepRunning())
+                state.SetIterationTime(calls.time_a_call(home, each).count());
         };
         benchmark::RegisterBenchmark(("interfaces/" + name + "/" + std::to_string(scale)).c_str(), measure)
-            ->Iterations(7);
+            ->UseManualTime()
+            ->Iterations(1);
     }
 }
 
@@ -187,6 +182,7 @@ void add_five()
 
 void register_interfaces()
 {
+    add_cell("bare/alone", [](executor, int) -> client { return bare; });
     for (const feature& each : features())
         add_feature(each);
 

@@ -2,6 +2,7 @@
 
 #include "harness.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <thread>
@@ -15,17 +16,21 @@ public:
     {
     }
 
+    // It is given a benchmark's repetitions, and then their statistics. Other work on the machine only ever
+    // adds to one thread's time, so the least is kept. For threads and counters, the median is.
     void ReportRuns(const std::vector<Run>& runs) override
     {
-        for (const Run& run : runs) {
-            if (run.repetitions > 1 && run.aggregate_name != "median")
-                continue;
-            ConsoleReporter::ReportRuns({run});
-            file_ << run.run_name.function_name << '\t' << run.GetAdjustedRealTime() << '\n';
-            for (const auto& counter : run.counters)
-                file_ << run.run_name.function_name << '/' << counter.first << '\t' << counter.second.value
-                      << '\n';
-        }
+        const Run& first = runs.front();
+        const bool wants_median = first.repetitions > 1 && (first.threads > 1 || !first.counters.empty());
+        if (wants_median != (first.run_type == Run::RT_Aggregate))
+            return;
+        const Run& run = wants_median ? *std::ranges::find(runs, "median", &Run::aggregate_name)
+                                      : *std::ranges::min_element(runs, {}, &Run::GetAdjustedRealTime);
+        ConsoleReporter::ReportRuns({run});
+        file_ << run.run_name.function_name << '\t' << run.GetAdjustedRealTime() << '\n';
+        for (const auto& counter : run.counters)
+            file_ << run.run_name.function_name << '/' << counter.first << '\t' << counter.second.value
+                  << '\n';
     }
 
 private:

@@ -27,8 +27,8 @@ using namespace std::chrono_literals;
 template <class Step>
 asio::awaitable<void> report(std::string name, Step step)
 {
-    constexpr int calls = 20'000;
-    std::array<double, 9> runs{};
+    constexpr int calls = 5000;
+    std::array<double, 201> runs{};
     for (double& run : runs) {
         const auto began = std::chrono::steady_clock::now();
         for (int i = 0; i < calls; ++i)
@@ -36,8 +36,7 @@ asio::awaitable<void> report(std::string name, Step step)
         run = std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - began).count() /
               calls;
     }
-    std::ranges::sort(runs);
-    std::cout << name << '\t' << runs[runs.size() / 2] << '\n';
+    std::cout << name << '\t' << std::ranges::min(runs) << '\n';
 }
 
 asio::awaitable<void> compare(asio::any_io_executor ex)

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <iostream>
 #include <map>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 namespace {
@@ -21,7 +21,6 @@ public:
         std::ifstream in(path);
         for (std::string name, value; std::getline(in, name, '\t') && std::getline(in, value);) {
             figures_[name] = std::stod(value);
-            names_.push_back(name);
         }
     }
 
@@ -158,15 +157,19 @@ private:
         cells heads{""};
         heads.insert(heads.end(), columns.begin(), columns.end());
         table(title, heads);
-        std::string last;
-        for (const std::string& name : names_) {
-            const std::size_t begin = group.size() + 1;
-            const std::string prefix = name.substr(0, name.find('/', begin) + 1);
-            if (!name.starts_with(group + "/") || std::exchange(last, prefix) == prefix)
-                continue;
-            cells each{prefix.substr(begin, prefix.size() - begin - 1)};
+        std::vector<std::string> rows;
+        for (const auto& [name, figure] : figures_)
+            if (name.starts_with(group + "/"))
+                rows.push_back(
+                    name.substr(group.size() + 1, name.find('/', group.size() + 1) - group.size() - 1));
+        std::ranges::sort(rows, {}, [](const std::string& name) {
+            return std::tuple(name != "bare", name != "empty pipeline", name);
+        });
+        rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+        for (const std::string& name : rows) {
+            cells each{name};
             for (const std::string& column : columns)
-                each.push_back(cell(prefix + column));
+                each.push_back(cell(std::string(group).append("/").append(name).append("/").append(column)));
             row(each);
         }
     }
@@ -182,10 +185,14 @@ private:
     void interfaces() const
     {
         grid("interfaces",
-             "Every interface: ns added under a mixed load, at the usual size / at ten times that",
+             "Every interface: ns added to the bare call under a mixed load, at the usual size / at ten "
+             "times that",
              {"alone", "builder", "file", "keyed", "observed"}, [this](const std::string& name) {
-                 const double usual = at(name + "/1/added");
-                 return std::isnan(usual) ? "-" : show(usual) + " / " + show(at(name + "/10/added"));
+                 const auto at_size = [&](const std::string& size) {
+                     const std::string bare = "interfaces/bare/alone" + size;
+                     return show(at(name + size) - (name + size == bare ? 0 : at(bare)));
+                 };
+                 return figures_.contains(name + "/1") ? at_size("/1") + " / " + at_size("/10") : "-";
              });
     }
 
@@ -204,7 +211,6 @@ private:
     }
 
     std::map<std::string, double> figures_;
-    cells names_; // in the order measured
 };
 
 } // namespace

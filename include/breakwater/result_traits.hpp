@@ -9,12 +9,6 @@
 #include <system_error>
 #include <tuple>
 
-// Its header is slow to compile, and whoever has such a result has included it.
-namespace boost::system {
-template <class T, class E>
-class result;
-}
-
 namespace breakwater {
 
 /// Says which values of `T` are failures. Specialise it for a type of your own, with:
@@ -131,9 +125,11 @@ struct result_traits<std::tuple<Code, Rest...>> {
     }
 };
 
-template <class T, class E>
-struct result_traits<boost::system::result<T, E>> : detail::value_inside<boost::system::result<T, E>, T> {
-    using result = boost::system::result<T, E>;
+// `boost::system::result`, known by its tag because its header is slow to compile.
+template <template <class, class> class Result, class T, class E>
+    requires requires { Result<T, E>::in_place_error; }
+struct result_traits<Result<T, E>> : detail::value_inside<Result<T, E>, T> {
+    using result = Result<T, E>;
 
     static constexpr bool carries_error = true;
 

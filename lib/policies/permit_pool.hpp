@@ -79,7 +79,8 @@ private:
 
     bool try_acquire() noexcept
     {
-        std::int64_t counts = counts_.load(std::memory_order_relaxed);
+        // A guess, because reading first would fetch the line from another core twice.
+        std::int64_t counts = 0;
         while (counts < limit_.load(std::memory_order_relaxed))
             if (counts_.compare_exchange_weak(counts, counts + 1))
                 return true;

@@ -10,8 +10,8 @@ use tokio::sync::Semaphore;
 use tower::limit::GlobalConcurrencyLimitLayer;
 use tower::{service_fn, BoxError, Service, ServiceBuilder, ServiceExt};
 
-const CALLS: u32 = 200_000;
-const RUNS: usize = 9;
+const CALLS: u32 = 50_000;
+const RUNS: usize = 201;
 
 #[derive(Clone)]
 struct Attempts(u32);
@@ -43,8 +43,8 @@ fn guarded(permits: Arc<Semaphore>) -> impl Service<bool, Response = u32, Error 
         .service(service_fn(call))
 }
 
-/// The median time of a call, on a runtime of one thread.
-fn time<S: Service<bool>>(mut service: S, suspends: bool) -> f64 {
+/// The time of a call in each run, least first, on a runtime of one thread.
+fn time<S: Service<bool>>(mut service: S, suspends: bool) -> [f64; RUNS] {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()
@@ -62,21 +62,21 @@ fn time<S: Service<bool>>(mut service: S, suspends: bool) -> f64 {
         }
     });
     runs.sort_by(f64::total_cmp);
-    runs[RUNS / 2]
+    runs
 }
 
 fn main() {
     let permits = Arc::new(Semaphore::new(64));
     for (name, suspends) in [("ready", false), ("suspends", true)] {
-        println!("tower/bare/{name}\t{}", time(service_fn(call), suspends));
-        let three = time(guarded(permits.clone()), suspends);
+        println!("tower/bare/{name}\t{}", time(service_fn(call), suspends)[0]);
+        let three = time(guarded(permits.clone()), suspends)[0];
         println!("tower/three/{name}\t{three}");
     }
     let threads = [permits.clone(), permits]
         .map(|shared| std::thread::spawn(move || time(guarded(shared), false)));
     let calls_per_ns: f64 = threads
         .into_iter()
-        .map(|thread| 1.0 / thread.join().expect("a result"))
+        .map(|thread| 1.0 / thread.join().expect("a result")[RUNS / 2])
         .sum();
     println!("tower/two threads\t{}", 1.0 / calls_per_ns);
 }
