@@ -106,8 +106,18 @@ private:
     std::vector<bw::duration> lateness_;
 };
 
+/// Has the heap own the memory already. A virtual machine's first touch of a page costs more than a call
+/// does.
+void reserve_heap(std::size_t calls)
+{
+    ::mallopt(M_TRIM_THRESHOLD, -1); // NOLINT(concurrency-mt-unsafe): no other thread is at work
+    const std::vector<std::vector<char>> touched(calls, std::vector<char>(3000));
+    benchmark::DoNotOptimize(touched.data());
+}
+
 void measure(benchmark::State& state, std::size_t size, deadlines kind)
 {
+    reserve_heap(size);
     while (state.KeepRunning()) {
         crowd calls(size, kind);
         const std::size_t heap = ::mallinfo2().uordblks;
@@ -139,6 +149,8 @@ void register_scale()
         for (const auto& kind : kinds) {
             // On a new thread, whose caches of walks and frames are empty, so that all memory is counted.
             const auto run = [size, kind](benchmark::State& state) {
+                // Only the main arena keeps what is freed.
+                ::mallopt(M_ARENA_MAX, 1); // NOLINT(concurrency-mt-unsafe): no other thread is at work
                 std::jthread(measure, std::ref(state), size, kind.first).join();
             };
             benchmark::RegisterBenchmark(("scale/" + std::to_string(size) + "/" + kind.second).c_str(), run)

@@ -86,7 +86,7 @@ public:
     bool missed_deadline() const noexcept { return ending_.missed_deadline(); }
 
     /// The ending's code, or none for a success. Cheaper than `failure()`.
-    error_code code() const noexcept { return ending_.code(); }
+    const error_code& code() const noexcept { return ending_.code(); }
 
     /// The detail of the ending; for a success, only its kind.
     const breakwater::failure& failure();
@@ -115,7 +115,7 @@ public:
     void discard_result() noexcept { job_->discard(); }
 
     /// Ends the call as a rejection by this stage. `retry_at` is when it is worth trying again.
-    [[nodiscard]] step reject(error_code code, time_point retry_at = never);
+    [[nodiscard]] step reject(const error_code& code, time_point retry_at = never);
 
     /// Ends the call as a failure, as if the service had given `code`, or as another call failed.
     [[nodiscard]] step fail(error_code code);

@@ -74,7 +74,7 @@ const failure& call_context::failure()
     return details;
 }
 
-[[gnu::flatten]] step call_context::reject(error_code code, time_point retry_at)
+[[gnu::flatten]] step call_context::reject(const error_code& code, time_point retry_at)
 {
     if (!code)
         throw std::logic_error("breakwater: a rejection needs an error code");

@@ -97,7 +97,7 @@ void ending_record::fail(call_error raised, const failure* thrown, const circums
         all.last_error = {latest.code, nullptr};
 }
 
-void ending_record::reject(error_code code, origin by, time_point retry_at)
+void ending_record::reject(const error_code& code, const origin& by, time_point retry_at)
 {
     replace(ending::rejection, code, by);
     trouble_->retry_at = retry_at;
@@ -163,12 +163,12 @@ void ending_record::note_nested_failure(const failure& nested)
     return all.latest;
 }
 
-void ending_record::replace(ending kind, error_code code, origin by)
+void ending_record::replace(ending kind, const error_code& code, const origin& by)
 {
     // A call's first trouble, as at an open breaker, has no detail to clear and no cause to find.
     if (trouble_) {
-        restart_as(kind, {code, nullptr});
-        trouble_->latest.cause = cause_of(code);
+        failure& latest = restart_as(kind, {code, nullptr});
+        latest.cause = cause_of(latest.code);
     } else {
         trouble_ = make_pooled<trouble>();
         trouble_->latest.code = code;

@@ -3,6 +3,7 @@
 #include "limit_finder.hpp"
 #include "option_list.hpp"
 #include "permit_pool.hpp"
+#include "support/code_of.hpp"
 #include "support/live_setting.hpp"
 
 #include <breakwater/bulkhead.hpp>
@@ -64,7 +65,8 @@ public:
     step resume(call_context& call) override
     {
         seat& own = *local(call);
-        return own.claim.stop_waiting() ? admit(call, own) : call.reject(errc::bulkhead_full);
+        return own.claim.stop_waiting() ? admit(call, own)
+                                        : call.reject(detail::code_of<errc::bulkhead_full>());
     }
 
     step leave(call_context& call) override
@@ -124,7 +126,7 @@ private:
             max_wait_.get() != duration::zero() && permits_->has_room_to_wait() && could_finish(call);
         if (may_wait && own.claim.wait(call.suspend(later(call.now(), max_wait_))))
             return step::wait;
-        return call.reject(errc::bulkhead_full);
+        return call.reject(detail::code_of<errc::bulkhead_full>());
     }
 
     // Otherwise, under overload, every call would reach the head of the queue with too little time left.

@@ -1,6 +1,7 @@
 #include "bounds.hpp"
 #include "option_list.hpp"
 #include "runtime/runtime.hpp"
+#include "support/code_of.hpp"
 #include "support/spin_lock.hpp"
 #include "token_supply.hpp"
 
@@ -78,7 +79,7 @@ public:
         if (ready > gives_up_at || settings_.max_wait == duration::zero() || ready >= call.deadline() ||
             std::ssize(queue_) >= settings_.max_queued) {
             lock.unlock();
-            return call.reject(errc::rate_limited, std::max(ready, now));
+            return call.reject(detail::code_of<errc::rate_limited>(), std::max(ready, now));
         }
         token_waiter& waiting = emplace_local(call, *this, cost, now, gives_up_at);
         queue_.push_back(waiting);
@@ -103,7 +104,7 @@ public:
         if (now < waiting.gives_up_at && ready != never)
             return wait_for_turn(call, waiting);
         lock.unlock();
-        return call.reject(errc::rate_limited, std::max(ready, now));
+        return call.reject(detail::code_of<errc::rate_limited>(), std::max(ready, now));
     }
 
     void describe(stage_info& info) const override

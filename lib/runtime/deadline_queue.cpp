@@ -40,8 +40,10 @@ time_point deadline_queue::earliest()
 void deadline_queue::ring_due()
 {
     const time_point now = clock_.now();
-    // Locks for one entry at a time, so that a mass expiry does not stall the other threads.
-    for (;;) {
+    // In a mass expiry, other threads get the lock between entries, and other work gets a turn between
+    // batches. The calls of a batch are then also still in the processor's cache when they resume.
+    constexpr int batch = 64;
+    for (int rung = 0;; ++rung) {
         const std::lock_guard lock(mutex_);
         alarm* const due = first();
         if (!due) {
@@ -49,7 +51,7 @@ void deadline_queue::ring_due()
             armed_for_ = never;
             return;
         }
-        if (due->at_ > now) {
+        if (due->at_ > now || (rung == batch && !clock_.is_virtual())) {
             arm(due->at_);
             return;
         }

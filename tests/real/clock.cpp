@@ -4,6 +4,12 @@
 
 #include <breakwater/testing.hpp>
 
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/detached.hpp>
+
+#include <algorithm>
+
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 
@@ -98,6 +104,36 @@ TEST_CASE("run() waits for abandoned work")
         run_timed(context, scenario());
         CHECK(has_ended);
     }
+}
+
+TEST_CASE("when many deadlines pass at once, the first calls end before the last are cancelled")
+{
+    constexpr int calls = 2000;
+    asio::io_context context(1);
+    const bw::pipeline<> guarded;
+    const bw::time_point deadline = bw::now(context) + 500ms;
+    int waiting = 0;
+    int cancelled = 0;
+    int ended = 0;
+    int most_behind = 0;
+    const auto hang = [&]() -> awaitable<void> {
+        asio::steady_timer timer(context, bw::never);
+        const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
+        state.slot().assign([&](asio::cancellation_type) {
+            most_behind = std::max(most_behind, ++cancelled - ended);
+            timer.cancel();
+        });
+        ++waiting;
+        co_await timer.async_wait(
+            asio::bind_cancellation_slot(asio::cancellation_slot(), asio::as_tuple(asio::use_awaitable)));
+        ++ended;
+    };
+    for (int i = 0; i < calls; ++i)
+        asio::co_spawn(context, guarded(hang, {.deadline = deadline}), asio::detached);
+    context.run();
+    CHECK(ended == waiting);
+    CHECK(most_behind > 0);
+    CHECK(most_behind <= 256);
 }
 
 TEST_SUITE_END();

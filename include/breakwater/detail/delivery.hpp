@@ -40,7 +40,7 @@ outcome_of<T> to_outcome(walk& call, std::optional<stored<T>>& result)
         call.require_failure();
         if (std::exception_ptr exception = call.exception())
             return outcome_of<T>(library::failure(call.code(), std::move(exception)));
-        return outcome_of<T>(library::failure(call.code()));
+        return outcome_of<T>(library::in_place_type<error_code>, call.code());
     }
     if constexpr (is_outcome<T>)
         return std::move(*result);

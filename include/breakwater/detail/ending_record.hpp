@@ -41,9 +41,9 @@ struct trouble {
 class ending_record {
 public:
     ending kind() const noexcept { return kind_; }
-    error_code code() const noexcept
+    const error_code& code() const noexcept
     {
-        return kind_ != ending::success ? trouble_->latest.code : error_code();
+        return kind_ != ending::success ? trouble_->latest.code : no_code;
     }
     std::exception_ptr exception() const noexcept
     {
@@ -86,7 +86,7 @@ public:
     void fail(call_error raised, const failure* thrown, const circumstances& around);
 
     /// A policy refused the call.
-    void reject(error_code code, origin by, time_point retry_at);
+    void reject(const error_code& code, const origin& by, time_point retry_at);
 
     /// A policy failed the call in the service's stead.
     void inject(error_code code, origin by);
@@ -123,6 +123,8 @@ public:
     }
 
 private:
+    static constexpr error_code no_code{};
+
     enum class timing : unsigned char { in_time, late, late_from_waiting, late_for_caller };
 
     static timing lateness(const circumstances& around) noexcept
@@ -134,7 +136,7 @@ private:
 
     trouble& in_full();
     failure& restart_as(ending kind, call_error raised);
-    void replace(ending kind, error_code code, origin by);
+    void replace(ending kind, const error_code& code, const origin& by);
     call_error cause_of(error_code code) const noexcept;
 
     ending kind_ = ending::success;

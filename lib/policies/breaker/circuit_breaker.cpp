@@ -1,6 +1,7 @@
 #include "breaker_core.hpp"
 #include "call/forking.hpp"
 #include "policies/bounds.hpp"
+#include "support/code_of.hpp"
 
 #include <breakwater/circuit_breaker.hpp>
 
@@ -175,7 +176,7 @@ private:
     step refuse(call_context& call, circuit::phase seen, time_point retry_at = never) const
     {
         if (!observe_only_ || seen.is_forced())
-            return call.reject(errc::circuit_open, retry_at);
+            return call.reject(detail::code_of<errc::circuit_open>(), retry_at);
         call.report(event_kind::would_reject, errc::circuit_open);
         emplace_local(call, *core_, seen).counts = false;
         return step::inward;
