@@ -28,7 +28,8 @@ configure() {
     serve) options+=("${everything[@]}" -Dtests=disabled -Dwerror=false) ;;
     default) options+=("${everything[@]}") ;;
     asan) options+=("${everything[@]}" '-Db_sanitize=address,undefined' "-Dcpp_args=-g1 -fno-sanitize-recover=all $no_recycling") ;;
-    tsan) options+=("${everything[@]}" -Db_sanitize=thread -Db_lundef=false -Dcpp_args=-g1) ;;
+    # The examples have one thread each.
+    tsan) options+=("${everything[@]}" -Dexamples=disabled -Db_sanitize=thread -Db_lundef=false -Dcpp_args=-g1) ;;
     public-asio) options+=("${core_only[@]}" -Dtests=enabled -Dasio_internals=false) ;;
     newest) options+=("${core_only[@]}" -Dtests=enabled -Dbench=enabled -Dfleet=enabled) ;;
     tidy) options+=(-Dauto_features=enabled -Dfleet=disabled -Dunity_size=100) ;;

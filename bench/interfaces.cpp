@@ -78,7 +78,7 @@ public:
     {
         std::mt19937 random(1);
         const auto chance = [&] { return std::generate_canonical<double, 32>(random); };
-        for (int i = 0; i < 40'000; ++i) {
+        for (int i = 0; i < 10'000 * scale; ++i) {
             const auto key = static_cast<int>(std::pow(keys_, chance()));
             requests_.push_back({"host-" + std::to_string(key) + ".example.com", chance() < 0.5,
                                  chance() < 0.05, chance() < 0.5});
@@ -200,7 +200,7 @@ void register_interfaces()
     add_cell("fallback/alone", [](executor, int) { return through(bw::fallback<int_result>(int_result())); });
     add_stacked("fallback", with_fallback);
     add_five();
-    add_cell("gather of two/alone", [](executor, int) -> client { return in_pairs; });
+    add_cell("gather, for each of two calls/alone", [](executor, int) -> client { return in_pairs; });
 }
 
 } // namespace bench

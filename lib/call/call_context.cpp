@@ -78,9 +78,10 @@ const failure& call_context::failure()
 {
     if (!code)
         throw std::logic_error("breakwater: a rejection needs an error code");
-    job_->discard();
+    // `code` may be part of the ending that this replaces, or of the result.
     ending_.reject(code, {current_stage().name(), plan_->name}, retry_at);
-    report(event_kind::rejection, code);
+    job_->discard();
+    report(event_kind::rejection, ending_.code());
     return step::outward;
 }
 

@@ -79,9 +79,9 @@ bool walk::is_serial()
     return executor_kind_ == executor_kind::strand || runtime().runs_serially(*executor_);
 }
 
-bool walk::is_off_executor()
+[[gnu::flatten]] bool walk::is_away()
 {
-    return !runtime().is_running(scope_->executor()).value_or(executor_kind_ != executor_kind::strand);
+    return !runtime().is_running(scope_->executor());
 }
 
 // A deadline emits the signal from a handler of its own, which must not run beside the call.

@@ -79,8 +79,7 @@ private:
 
     bool try_acquire() noexcept
     {
-        // A guess, because reading first would fetch the line from another core twice.
-        std::int64_t counts = 0;
+        std::int64_t counts = counts_.load(std::memory_order_relaxed);
         while (counts < limit_.load(std::memory_order_relaxed))
             if (counts_.compare_exchange_weak(counts, counts + 1))
                 return true;

@@ -1,5 +1,8 @@
 #include "deadline_queue.hpp"
 
+#include <algorithm>
+#include <limits>
+
 namespace breakwater::detail {
 
 deadline_queue::deadline_queue(asio::execution_context& context, const context_clock& clock)
@@ -40,10 +43,9 @@ time_point deadline_queue::earliest()
 void deadline_queue::ring_due()
 {
     const time_point now = clock_.now();
-    // In a mass expiry, other threads get the lock between entries, and other work gets a turn between
-    // batches. The calls of a batch are then also still in the processor's cache when they resume.
-    constexpr int batch = 64;
-    for (int rung = 0;; ++rung) {
+    const std::int64_t batch = batch_size(now);
+    // Locks for one entry at a time, so that a mass expiry does not stall the other threads.
+    for (std::int64_t rung = 0;; ++rung) {
         const std::lock_guard lock(mutex_);
         alarm* const due = first();
         if (!due) {
@@ -51,13 +53,28 @@ void deadline_queue::ring_due()
             armed_for_ = never;
             return;
         }
-        if (due->at_ > now || (rung == batch && !clock_.is_virtual())) {
+        if (due->at_ > now || rung == batch) {
+            paused_at_ = due->at_ > now ? never : now;
             arm(due->at_);
             return;
         }
         remove(*due);
         due->ring();
     }
+}
+
+// In a mass expiry, other work gets a turn between batches, and a batch's calls are still in the processor's
+// cache when they resume. The longer that turn was, the larger the next batch, so that a busy context keeps
+// up.
+std::int64_t deadline_queue::batch_size(time_point now)
+{
+    constexpr std::int64_t least = 64;
+    constexpr std::chrono::microseconds slowest_pace(4);
+    if (clock_.is_virtual())
+        return std::numeric_limits<std::int64_t>::max();
+    const std::lock_guard lock(mutex_);
+    const time_point paused_at = std::exchange(paused_at_, never);
+    return paused_at == never ? least : std::max(least, (now - paused_at) / slowest_pace);
 }
 
 alarm* deadline_queue::first() noexcept

@@ -9,6 +9,7 @@
 #include <boost/intrusive/list.hpp>
 #include <boost/intrusive/set.hpp>
 
+#include <cstdint>
 #include <mutex>
 #include <utility>
 
@@ -73,6 +74,7 @@ private:
         alarm, std::remove_reference_t<decltype(std::declval<alarm&>().*Member)>, Member>;
     using no_size = boost::intrusive::constant_time_size<false>;
 
+    std::int64_t batch_size(time_point now);
     alarm* first() noexcept;
     void insert_out_of_order(alarm& entry) noexcept;
     void remove_out_of_order(alarm& entry) noexcept;
@@ -85,6 +87,7 @@ private:
     boost::intrusive::list<alarm, hook<&alarm::in_order_>, no_size> in_order_;
     boost::intrusive::multiset<alarm, hook<&alarm::out_of_order_>, no_size> out_of_order_;
     time_point armed_for_ = never;
+    time_point paused_at_ = never; // with entries still due
     const context_clock& clock_;
     work_count work_;
     asio::basic_waitable_timer<clock_type, asio::wait_traits<clock_type>, inline_executor> timer_;

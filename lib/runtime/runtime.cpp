@@ -5,6 +5,8 @@
 #include <boost/asio/thread_pool.hpp>
 
 #include <cstdint>
+#include <optional>
+#include <typeinfo>
 
 namespace breakwater::detail {
 namespace {
@@ -53,6 +55,8 @@ std::optional<executor_facts> facts_among(const asio::any_io_executor& executor)
 {
     using plain = asio::io_context::executor_type;
     using pool = asio::thread_pool::executor_type;
+    if (&executor.target_type() == &typeid(plain))
+        return facts_among<plain>(executor);
     return facts_among<asio::strand<plain>, plain, asio::strand<asio::any_io_executor>, asio::strand<pool>,
                        pool>(executor);
 }
@@ -89,22 +93,33 @@ bool runtime::runs_serially(const asio::any_io_executor& executor) noexcept
     if (is_only_thread())
         return true;
     const auto facts = facts_of(executor);
-    return facts && facts->is_strand && facts->is_running;
+    // A thread that a coroutine has merely moved to says nothing about the context.
+    if (facts && !facts->is_running)
+        return false;
+    return note_running_thread() || (facts && facts->is_strand);
 }
 
-std::optional<bool> runtime::is_running(const asio::any_io_executor& executor) const noexcept
+bool runtime::is_running(const asio::any_io_executor& executor) noexcept
 {
-    if (const void* seen = only_thread_.load(std::memory_order_relaxed); seen && seen != this)
-        return seen == &last;
+    if (is_only_thread())
+        return true;
     const auto facts = facts_of(executor);
-    return facts ? std::optional(facts->is_running) : std::nullopt;
+    if (!facts || !facts->is_running)
+        return false;
+    note_running_thread();
+    return true;
 }
 
-bool runtime::is_only_thread() noexcept
+bool runtime::is_only_thread() const noexcept
 {
-    const void* const this_thread = &last;
+    return only_thread_.load(std::memory_order_relaxed) == &last;
+}
+
+// True if it is the first, and the context claims to have no other.
+bool runtime::note_running_thread() noexcept
+{
     const void* seen = only_thread_.load(std::memory_order_relaxed);
-    if (seen == this_thread || (!seen && only_thread_.compare_exchange_strong(seen, this_thread)))
+    if (!seen && only_thread_.compare_exchange_strong(seen, &last))
         return true;
     if (seen != this)
         only_thread_.store(this, std::memory_order_relaxed);

@@ -9,7 +9,6 @@
 #include <boost/asio/execution_context.hpp>
 
 #include <atomic>
-#include <optional>
 
 namespace breakwater::detail {
 
@@ -31,15 +30,16 @@ public:
     random_source& random() noexcept { return random_; }
     waiting_room& waiters() noexcept { return waiters_; }
 
-    /// Whether `executor`, on which this thread is running, runs its handlers one at a time.
+    /// Whether this thread is running `executor`, and that runs its handlers one at a time.
     bool runs_serially(const asio::any_io_executor& executor) noexcept;
 
-    /// Whether this thread is running `executor`, if that can be told.
-    std::optional<bool> is_running(const asio::any_io_executor& executor) const noexcept;
+    /// Whether this thread is known to be running `executor`.
+    bool is_running(const asio::any_io_executor& executor) noexcept;
 
 private:
     void shutdown() override;
-    bool is_only_thread() noexcept;
+    bool is_only_thread() const noexcept;
+    bool note_running_thread() noexcept;
 
     std::atomic<const void*> only_thread_; // null until one is seen; `this` if there may be several
     context_clock clock_;

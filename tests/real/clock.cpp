@@ -7,8 +7,10 @@
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/detached.hpp>
+#include <boost/asio/post.hpp>
 
 #include <algorithm>
+#include <thread>
 
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
@@ -133,7 +135,29 @@ TEST_CASE("when many deadlines pass at once, the first calls end before the last
     context.run();
     CHECK(ended == waiting);
     CHECK(most_behind > 0);
-    CHECK(most_behind <= 256);
+    CHECK(most_behind < waiting);
+}
+
+TEST_CASE("a busy context ends a mass of expired waits in a few turns")
+{
+    constexpr int calls = 4000;
+    asio::io_context context(1);
+    int ended = 0;
+    int turns = 0;
+    const auto sleeper = [&]() -> awaitable<void> {
+        co_await bw::testing::sleep(1ms);
+        ++ended;
+    };
+    const auto busy = [&]() -> awaitable<void> {
+        for (; ended < calls; ++turns) {
+            std::this_thread::sleep_for(10ms);
+            co_await asio::post(asio::use_awaitable);
+        }
+    };
+    for (int i = 0; i < calls; ++i)
+        asio::co_spawn(context, sleeper(), must_not_throw);
+    run_timed(context, busy());
+    CHECK(turns < 20);
 }
 
 TEST_SUITE_END();

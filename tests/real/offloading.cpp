@@ -91,4 +91,51 @@ TEST_CASE_FIXTURE(offloading, "a fallback")
     });
 }
 
+TEST_CASE_FIXTURE(offloading, "a call with no deadline")
+{
+    repeat([&](const auto& ex, int i) { return bw::bulkhead{ex}(work(i % 2 == 0), bw::as_outcome); });
+}
+
+TEST_CASE_FIXTURE(offloading, "a call on an executor of a type that the library does not know")
+{
+    asio::io_context context;
+    const bw::circuit_breaker breaker{context};
+    bool is_home = false;
+    const auto scenario = [&]() -> awaitable<void> {
+        co_await breaker(work());
+        is_home = context.get_executor().running_in_this_thread();
+    };
+    asio::co_spawn(asio::prefer(asio::make_strand(context), asio::execution::outstanding_work.tracked),
+                   scenario(), must_not_throw);
+    context.run();
+    CHECK(is_home);
+    drain();
+}
+
+TEST_CASE_FIXTURE(offloading,
+                  "a timeout that begins on the pool runs its call at home, and hint 1 still holds")
+{
+    asio::io_context context(1);
+    const bw::timeout limit{context, 1min};
+    const auto is_home = [&]() -> awaitable<bool> {
+        co_return context.get_executor().running_in_this_thread();
+    };
+    const auto has_no_strand = [&]() -> awaitable<bool> {
+        const auto ex = co_await asio::this_coro::executor;
+        co_return ex.target<asio::io_context::executor_type>() != nullptr;
+    };
+    bool ran_at_home = false;
+    bool is_believed = false;
+    const auto scenario = [&]() -> awaitable<void> {
+        co_await work();
+        ran_at_home = co_await limit(is_home);
+        co_await asio::post(asio::use_awaitable);
+        is_believed = co_await limit(has_no_strand);
+    };
+    run_timed(context, scenario());
+    CHECK(ran_at_home);
+    CHECK(is_believed);
+    drain();
+}
+
 TEST_SUITE_END();

@@ -226,6 +226,24 @@ TEST_CASE_FIXTURE(world, "bad options are refused with the option, the value and
         CHECK_MESSAGE(refusal.second.find(refusal.first) != std::string::npos, refusal.second);
 }
 
+TEST_CASE_FIXTURE(world, "a stage may reject a call with a code from inside its result")
+{
+    struct vetting : bw::stage {
+        vetting() : stage("vetting") {}
+        bw::step leave(bw::call_context& call) override
+        {
+            return call.reject(**call.result<std::shared_ptr<error_code>>());
+        }
+    };
+    const auto call = []() -> awaitable<std::shared_ptr<error_code>> {
+        co_return std::shared_ptr<error_code>(new error_code(broken), [](error_code* code) {
+            code->clear();
+            delete code;
+        });
+    };
+    CHECK(start(bw::policy<>{std::make_shared<vetting>()}(call))->code() == broken);
+}
+
 TEST_SUITE_END();
 
 TEST_CASE_FIXTURE(world, "a good value is kept when a stage's wait on the way out is cancelled")

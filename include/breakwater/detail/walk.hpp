@@ -59,12 +59,9 @@ public:
     /// What an `in_place_scope` is to give its coroutine.
     const cancellation_setup& in_place() const noexcept { return *in_place_; }
 
-    /// Whether a user's coroutine has ended on another executor, as one that offloads its work does, while
-    /// something on the call's own may signal it. Nothing else may be done with the call until it is back.
-    bool is_away()
-    {
-        return (limit_ || is_branch_ || parent_ || caller_state_.slot().is_connected()) && is_off_executor();
-    }
+    /// Whether a user's coroutine may have ended on another executor, as one that offloads its work does.
+    /// Nothing else may be done with the call until it is back.
+    bool is_away();
 
     using call_context::conclude;
 
@@ -138,7 +135,6 @@ private:
     scope& own_scope();
     time_limit* own_limit() const noexcept;
     bool is_serial();
-    bool is_off_executor();
     bool runs_in_place(bool serial);
     const cancellation_setup& open_scope(asio::cancellation_slot from);
     asio::awaitable<void> in_scope(asio::awaitable<void> task, bool serial);
