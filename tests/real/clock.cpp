@@ -10,11 +10,13 @@
 #include <boost/asio/post.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <thread>
 
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 
+#include <atomic>
 #include <thread>
 
 TEST_SUITE_BEGIN("clock");
@@ -144,12 +146,14 @@ TEST_CASE("a busy context ends a mass of expired waits in a few turns")
     asio::io_context context(1);
     int ended = 0;
     int turns = 0;
+    std::atomic<bool> is_busy = true;
     const auto sleeper = [&]() -> awaitable<void> {
         co_await bw::testing::sleep(1ms);
-        ++ended;
+        is_busy = ++ended < calls;
     };
     const auto busy = [&]() -> awaitable<void> {
-        for (; ended < calls; ++turns) {
+        while (is_busy) {
+            ++turns;
             std::this_thread::sleep_for(10ms);
             co_await asio::post(asio::use_awaitable);
         }

@@ -243,7 +243,11 @@ TEST_CASE_FIXTURE(world, "a caller that was cancelled already starts nothing")
     CHECK(seats.running() == 0);
 }
 
-TEST_CASE_FIXTURE(world, "a cancellation emitted before the loop runs gives one cancelled completion")
+// In these versions `co_spawn` itself throws out of `run()`, before the library is reached.
+constexpr bool co_spawn_throws = BOOST_VERSION > 108100 && BOOST_VERSION < 108600;
+
+TEST_CASE_FIXTURE(world, "a cancellation emitted before the loop runs gives one cancelled completion" *
+                             doctest::skip(co_spawn_throws))
 {
     const bw::bulkhead seats{ex, {.max_concurrent = 1}};
     const auto guarded = bw::pipeline_builder{ex}.bulkhead(seats).timeout(1s).build();
