@@ -48,7 +48,7 @@ std::vector<held_policy> all_keyed(stage& keyed);
 template <keyable Policy>
 class keyed : public policy<any_result, repeats::no> {
 public:
-    /// `make` gives a new key its policy. It runs under the table's lock, so it must not use this object.
+    /// `make` gives a new key its policy. It runs for one key at a time, and holds up only other new keys.
     explicit keyed(std::function<Policy(std::string_view key)> make, const keyed_options& options = {})
         : policy(detail::make_keyed_source(
               [make = std::move(make)](std::string_view key) {

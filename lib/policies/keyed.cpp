@@ -6,6 +6,8 @@
 
 #include <breakwater/keyed.hpp>
 
+#include <boost/container/small_vector.hpp>
+
 #include <atomic>
 #include <mutex>
 #include <stdexcept>
@@ -52,7 +54,9 @@ public:
         if (call.key().empty())
             return call.abort(
                 "breakwater: a call through a keyed policy needs a key: policy(call, {.key = ...})");
-        pinned_entry entry = pin(call.key());
+        pinned_entry entry = pin_known(call.key());
+        if (!entry)
+            entry = pin_new(call.key());
         if (!entry)
             return call.reject(errc::too_many_keys);
         emplace_local(call, std::move(entry));
@@ -61,7 +65,7 @@ public:
 
     void describe(stage_info& info) const override
     {
-        const std::vector<held_policy> policies = all();
+        const std::vector<held_policy> policies = present();
         info.kind = "keyed";
         info.limit = max_keys_.get();
         info.in_use = policies.size();
@@ -95,7 +99,23 @@ public:
         return found ? (*found)->handle : nullptr;
     }
 
+    // Waits for one that is being made, so that a change to all of them misses none.
     std::vector<held_policy> all() const
+    {
+        const std::lock_guard one_at_a_time(making_);
+        return present();
+    }
+
+private:
+    static stage& stage_in(const untyped_policy& handle) { return first_stage(*source_of(handle)); }
+
+    static pinned_entry pinned(keyed_entry& entry) noexcept
+    {
+        entry.users.fetch_add(1, std::memory_order_relaxed);
+        return pinned_entry(&entry);
+    }
+
+    std::vector<held_policy> present() const
     {
         std::vector<held_policy> policies;
         const std::lock_guard lock(lock_);
@@ -104,22 +124,28 @@ public:
         return policies;
     }
 
-private:
-    static stage& stage_in(const untyped_policy& handle) { return first_stage(*source_of(handle)); }
-
-    pinned_entry pin(std::string_view key)
+    pinned_entry pin_known(std::string_view key)
     {
-        std::vector<std::unique_ptr<keyed_entry>> evicted; // they end outside the lock
         const std::lock_guard lock(lock_);
-        std::unique_ptr<keyed_entry>* found = entries_.use(key);
-        if (!found) {
-            while (std::ssize(entries_) >= max_keys_)
-                if (!evicted.emplace_back(evict()))
-                    return nullptr;
-            found = &entries_.add(key, make_entry(key));
-        }
-        (*found)->users.fetch_add(1, std::memory_order_relaxed);
-        return pinned_entry(found->get());
+        const auto* found = entries_.use(key);
+        return found ? pinned(**found) : nullptr;
+    }
+
+    // The user's function runs outside the table's lock, so that calls on other keys do not wait for it.
+    pinned_entry pin_new(std::string_view key)
+    {
+        boost::container::small_vector<std::unique_ptr<keyed_entry>, 1> evicted; // they end outside the locks
+        const std::lock_guard one_at_a_time(making_);
+        std::unique_lock lock(lock_);
+        if (const auto* made_meanwhile = entries_.use(key))
+            return pinned(**made_meanwhile);
+        while (std::ssize(entries_) >= max_keys_)
+            if (!evicted.emplace_back(evict()))
+                return nullptr;
+        lock.unlock();
+        std::unique_ptr<keyed_entry> made = make_entry(key);
+        lock.lock();
+        return pinned(*entries_.add(key, std::move(made)));
     }
 
     // Those that are spared go to the back of the line, so that they are not looked at again for a while.
@@ -155,6 +181,7 @@ private:
 
     std::function<held_policy(std::string_view)> make_;
     live<std::int64_t> max_keys_;
+    mutable std::recursive_mutex making_; // recursive, so that `make_` can ask for `all()`
     mutable spin_lock lock_;
     mutable lru_table<std::unique_ptr<keyed_entry>> entries_;
     listener_list<event> listeners_;

@@ -10,6 +10,7 @@
 #include <atomic>
 #include <deque>
 #include <latch>
+#include <semaphore>
 #include <thread>
 #include <vector>
 
@@ -348,6 +349,35 @@ TEST_CASE("while a pipeline is replaced, each call follows a plan at least as ne
     run_on_threads(context);
     CHECK(newest == 3000);
     CHECK(outdated == 0);
+}
+
+TEST_CASE("a key that is slow to make is made once, and holds up no call on a known key")
+{
+    asio::io_context home;
+    std::binary_semaphore has_begun(0);
+    std::binary_semaphore may_finish(0);
+    std::atomic<int> made = 0;
+    const bw::keyed breakers{[&](std::string_view key) {
+        if (++made == 2 && key == "slow") {
+            has_begun.release();
+            CHECK(may_finish.try_acquire_for(10s));
+        }
+        return bw::circuit_breaker{home};
+    }};
+    const auto call_on = [&](std::string_view key) {
+        asio::io_context context(1);
+        run_timed(context, breakers([]() -> awaitable<void> { co_return; }, {.key = key}));
+    };
+    call_on("known");
+    {
+        const std::jthread first(call_on, "slow");
+        has_begun.acquire();
+        const std::jthread second(call_on, "slow");
+        const std::jthread updater([&] { CHECK(breakers.all().size() == 2); });
+        call_on("known");
+        may_finish.release();
+    }
+    CHECK(made == 2);
 }
 
 TEST_SUITE_END();

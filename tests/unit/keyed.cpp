@@ -89,4 +89,22 @@ TEST_CASE_FIXTURE(world, "each key has its own queue")
     CHECK(backend.starts == times{0s, 0s, 1s});
 }
 
+TEST_CASE_FIXTURE(world, "the function that makes a key's policy may look at the others, or throw")
+{
+    std::vector<std::size_t> others;
+    const bw::keyed<bw::circuit_breaker> breakers{[&](std::string_view key) {
+        if (key == "bad")
+            throw std::out_of_range("no such host");
+        CHECK(!breakers.find(key));
+        CHECK(breakers.describe().stages.at(0).in_use == others.size());
+        others.push_back(breakers.all().size());
+        return bw::circuit_breaker{ex};
+    }};
+    CHECK(start(breakers(gives(1), {.key = "a"}))->value == 1);
+    CHECK_THROWS_AS(std::rethrow_exception(start(breakers(gives(1), {.key = "bad"}))->exception),
+                    std::out_of_range);
+    CHECK(start(breakers(gives(1), {.key = "b"}))->value == 1);
+    CHECK(others == std::vector<std::size_t>{0, 1});
+}
+
 TEST_SUITE_END();
