@@ -68,7 +68,7 @@ real_suites = ['clock', 'offloading', 'threads']
 real_deps = test_deps
 openssl = dependency('openssl', include_type: 'system', required: tests_wanted)
 if openssl.found() and host_machine.system() == 'linux'
-  real_sources += ['real/sockets.cpp', 'real/unruly_server.cpp']
+  real_sources += ['real/sockets.cpp', 'real/unruly_server.cpp', 'support/certificate.cpp']
   real_suites += 'sockets'
   real_deps += openssl
 endif

@@ -1,5 +1,7 @@
 #include "unruly_server.hpp"
 
+#include "support/certificate.hpp"
+
 #include <boost/asio/read_until.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/write.hpp>
@@ -7,7 +9,6 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 
-#include <memory>
 #include <string_view>
 
 namespace {
@@ -19,18 +20,10 @@ using tls_stream = asio::ssl::stream<tcp::socket&>;
 /// Gives `server` a new self-signed certificate, and makes `client` insist on it.
 void certify(asio::ssl::context& server, asio::ssl::context& client)
 {
-    const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
-        EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free);
-    const std::unique_ptr<X509, decltype(&X509_free)> certificate(X509_new(), X509_free);
-    X509_gmtime_adj(X509_getm_notBefore(certificate.get()), -3600);
-    X509_gmtime_adj(X509_getm_notAfter(certificate.get()), 3600);
-    X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate.get()), "CN", MBSTRING_ASC,
-                               reinterpret_cast<const unsigned char*>("localhost"), -1, -1, 0);
-    X509_set_issuer_name(certificate.get(), X509_get_subject_name(certificate.get()));
-    X509_set_pubkey(certificate.get(), key.get());
-    REQUIRE(X509_sign(certificate.get(), key.get(), EVP_sha256()) > 0);
-    REQUIRE(SSL_CTX_use_cert_and_key(server.native_handle(), certificate.get(), key.get(), nullptr, 1) == 1);
-    REQUIRE(X509_STORE_add_cert(SSL_CTX_get_cert_store(client.native_handle()), certificate.get()) == 1);
+    const certificate made;
+    server.use_certificate_chain(asio::buffer(made.public_part));
+    server.use_private_key(asio::buffer(made.private_key), asio::ssl::context::pem);
+    client.add_certificate_authority(asio::buffer(made.public_part));
     client.set_verify_mode(asio::ssl::verify_peer);
 }
 

@@ -5,7 +5,7 @@
 #include <random>
 #include <string>
 
-/// A settings file that is removed afterwards.
+/// A file that is removed afterwards.
 struct scratch_file {
     scratch_file() = default;
     scratch_file(const scratch_file&) = delete;
@@ -18,6 +18,6 @@ struct scratch_file {
         return path;
     }
 
-    std::filesystem::path path = std::filesystem::temp_directory_path() /
-                                 ("breakwater-" + std::to_string(std::random_device()()) + ".toml");
+    std::filesystem::path path =
+        std::filesystem::temp_directory_path() / ("breakwater-" + std::to_string(std::random_device()()));
 };

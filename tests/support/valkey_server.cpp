@@ -18,7 +18,8 @@ tcp::endpoint on_loopback(const std::string& port)
 
 } // namespace
 
-valkey_server::valkey_server(std::string password) : password_(std::move(password))
+valkey_server::valkey_server(std::string password, std::string tls_identity)
+    : password_(std::move(password)), tls_identity_(std::move(tls_identity))
 {
     boost::asio::io_context context;
     port_ = std::to_string(tcp::acceptor(context, on_loopback("0")).local_endpoint().port());
@@ -27,8 +28,14 @@ valkey_server::valkey_server(std::string password) : password_(std::move(passwor
 
 void valkey_server::start()
 {
-    process_.emplace(std::vector<std::string>{VALKEY_SERVER, "--bind", "127.0.0.1", "--port", port_, "--save",
-                                              "", "--logfile", "/dev/null", "--requirepass", password_});
+    std::vector<std::string> command{VALKEY_SERVER, "--bind",    "127.0.0.1",     "--save", "",
+                                     "--logfile",   "/dev/null", "--requirepass", password_};
+    if (tls_identity_.empty())
+        command.insert(command.end(), {"--port", port_});
+    else
+        command.insert(command.end(), {"--port", "0", "--tls-port", port_, "--tls-cert-file", tls_identity_,
+                                       "--tls-key-file", tls_identity_, "--tls-auth-clients", "no"});
+    process_.emplace(command);
     boost::asio::io_context context;
     for (int tries = 0; tries < 1000; ++tries) {
         boost::system::error_code refused;

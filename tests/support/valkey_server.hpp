@@ -8,7 +8,8 @@
 /// A real server on a free loopback port, which keeps nothing on disk. VALKEY_SERVER names the program.
 class valkey_server {
 public:
-    explicit valkey_server(std::string password = {});
+    /// Given a file with a certificate and its key, it speaks only TLS.
+    explicit valkey_server(std::string password = {}, std::string tls_identity = {});
 
     const std::string& port() const noexcept { return port_; }
 
@@ -21,5 +22,6 @@ public:
 private:
     std::string port_;
     std::string password_;
+    std::string tls_identity_;
     std::optional<child_process> process_;
 };

@@ -67,7 +67,6 @@ store_session::store_session(const asio::any_io_executor& executor, const redis:
     : strand_(asio::make_strand(executor)),
       store_(store),
       prefix_("{" + std::string(options.prefix) + "}:v1:"),
-
       quorum_(options.quorum),
       first_share_(1.0 / static_cast<double>(options.assumed_instances.get())),
       heartbeat_(options.heartbeat.get()),

@@ -1,0 +1,101 @@
+#include "real/real_time.hpp"
+#include "support/certificate.hpp"
+#include "support/scratch_file.hpp"
+#include "support/valkey_server.hpp"
+
+#include <breakwater/fleet.hpp>
+
+#include <cstdlib>
+
+namespace {
+
+/// A store that speaks only TLS, and an instance that may join it.
+struct secure_store {
+    secure_store() = default;
+    secure_store(const secure_store&) = delete;
+    secure_store& operator=(const secure_store&) = delete;
+    ~secure_store() { ::unsetenv("SSL_CERT_FILE"); } // NOLINT(concurrency-mt-unsafe): there is one thread
+
+    /// Makes the store's certificate one of the system's authorities.
+    void trust()
+    {
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread
+        ::setenv("SSL_CERT_FILE", authority.write(identity.public_part).c_str(), 1);
+    }
+
+    bw::fleet join(const std::string& host, const bw::fleet_options& options = {})
+    {
+        boost::redis::config store;
+        store.use_ssl = true;
+        store.addr = {host, server.port()};
+        store.reconnect_wait_interval = 20ms;
+        return {context, store, options};
+    }
+
+    /// Whether the store confirms an order, given `patience` to connect in.
+    bool obeys(const bw::fleet& fleet, bw::duration patience)
+    {
+        bool is_confirmed = false;
+        for (const auto end = bw::clock_type::now() + patience;
+             !is_confirmed && bw::clock_type::now() < end;) {
+            bool is_over = false;
+            asio::co_spawn(context, fleet.reset("service"), [&](const std::exception_ptr& thrown) {
+                is_over = true;
+                is_confirmed = !thrown;
+            });
+            while (!is_over)
+                context.run_one();
+        }
+        return is_confirmed;
+    }
+
+    void show(const certificate& shown) const { served.write(shown.public_part + shown.private_key); }
+
+    certificate identity;
+    scratch_file served;
+    scratch_file authority;
+    valkey_server server{{}, served.write(identity.public_part + identity.private_key)};
+    asio::io_context context{1};
+};
+
+} // namespace
+
+TEST_SUITE_BEGIN("fleet_tls");
+
+TEST_CASE_FIXTURE(secure_store, "a trusted store is joined, and checked again at each reconnection")
+{
+    trust();
+    const bw::fleet fleet = join("localhost");
+    CHECK(obeys(fleet, 10s));
+
+    server.kill();
+    show(certificate());
+    server.start();
+    CHECK(!obeys(fleet, 1s));
+
+    server.kill();
+    show(identity);
+    server.start();
+    CHECK(obeys(fleet, 10s));
+}
+
+TEST_CASE_FIXTURE(secure_store,
+                  "a store that no authority vouches for is refused, unless the user's context trusts it")
+{
+    CHECK(!obeys(join("localhost"), 1s));
+    const auto trusting = [this] {
+        asio::ssl::context tls(asio::ssl::context::tls_client);
+        tls.add_certificate_authority(asio::buffer(identity.public_part));
+        tls.set_verify_mode(asio::ssl::verify_peer);
+        return tls;
+    };
+    CHECK(obeys(join("localhost", {.tls = trusting}), 10s));
+}
+
+TEST_CASE_FIXTURE(secure_store, "a trusted certificate for another host is refused")
+{
+    trust();
+    CHECK(!obeys(join("127.0.0.1"), 1s));
+}
+
+TEST_SUITE_END();
