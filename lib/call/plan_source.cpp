@@ -26,8 +26,9 @@ void plan_source::replace(plan next)
 {
     const std::lock_guard lock(changing_);
     next.name = name_;
-    next.observed_by = current()->observed_by;
-    change_to(std::move(next));
+    const shared_plan replaced = current();
+    next.observed_by = replaced->observed_by;
+    change_to(std::move(next), replaced);
 }
 
 void plan_source::observe(const std::shared_ptr<observer>& by)
@@ -60,12 +61,12 @@ void plan_source::observe(const std::shared_ptr<observer>& by)
     return held;
 }
 
-void plan_source::change_to(plan next)
+void plan_source::change_to(plan next, const shared_plan& replaced)
 {
     const shared_plan shared = std::make_shared<plan>(std::move(next));
     publish(shared);
     if (shared->observed_by)
-        shared->observed_by->follow(shared);
+        shared->observed_by->follow(shared, replaced);
 }
 
 void plan_source::publish(shared_plan next) noexcept

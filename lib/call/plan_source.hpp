@@ -46,7 +46,7 @@ public:
 
 private:
     held_plan hold_anew();
-    void change_to(plan next);
+    void change_to(plan next, const shared_plan& replaced = nullptr);
     void publish(shared_plan next) noexcept;
 
     std::array<std::atomic<plan_share*>, shard_count> shards_{}; // each is one of its share's holders

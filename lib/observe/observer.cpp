@@ -77,7 +77,7 @@ void observer::remember(const event& happened)
     std::rotate(recent.begin(), entry, entry + 1);
 }
 
-void observer::follow(const shared_plan& stages)
+void observer::follow(const shared_plan& stages, const shared_plan& in_place_of)
 {
     const auto listener = [weak = weak_from_this()](const event& happened) {
         if (const auto self = weak.lock())
@@ -86,6 +86,8 @@ void observer::follow(const shared_plan& stages)
     decltype(subscriptions_) other;
     {
         const std::lock_guard lock(mutex_);
+        if (in_place_of && (plan_.owner_before(in_place_of) || in_place_of.owner_before(plan_)))
+            return;
         plan_ = stages;
         for (const auto& each : stages->stages)
             if (!other.contains(each) && !other.insert(subscriptions_.extract(each)).inserted)

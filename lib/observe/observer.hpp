@@ -30,8 +30,9 @@ public:
     void count(ending kind, duration took) noexcept;
     void report(event happened);
 
-    /// From now on, reads its live numbers from `stages` and hears their events.
-    void follow(const shared_plan& stages);
+    /// From now on, reads its live numbers from `stages` and hears their events; unless they take the place
+    /// of a plan that it has already left for another pipeline's.
+    void follow(const shared_plan& stages, const shared_plan& in_place_of);
 
     /// Whether a registry still lists it.
     bool is_listed() const;

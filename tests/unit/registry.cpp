@@ -143,6 +143,19 @@ TEST_CASE_FIXTURE(observed_world,
     CHECK(log.size() == 1);
 }
 
+TEST_CASE_FIXTURE(observed_world, "a superseded pipeline does not take its entry back by being replaced")
+{
+    const bw::circuit_breaker breaker{ex, small_breaker()};
+    const auto superseded = registry.add(named().timeout(1s).build());
+    const auto successor = registry.add(named().circuit_breaker(breaker).build());
+    superseded.replace(named().timeout(2s).build());
+    CHECK(only().pipeline.stages.at(0).kind == "circuit_breaker");
+    trip(*this, breaker);
+    CHECK(only().count(bw::event_kind::state_change) == 1);
+    successor.replace(named().retry().build());
+    CHECK(only().pipeline.stages.at(0).kind == "retry");
+}
+
 TEST_CASE_FIXTURE(observed_world, "it lists by name, and refuses what it cannot")
 {
     const auto second = registry.add(named("b").build());
