@@ -39,10 +39,14 @@ void circuit::update(const breaker_settings& next)
 
 void circuit::judge_trial(phase admitted, bool has_succeeded)
 {
+    // Under the lock, so that either this or `update` sees that enough have succeeded.
+    const std::lock_guard lock(changing_);
+    if (current() != admitted)
+        return;
     if (!has_succeeded)
-        change(admitted, circuit_state::open, change_reason::trial_failed, clock_.now());
+        enter(admitted.next(circuit_state::open), change_reason::trial_failed, clock_.now());
     else if (tally_reaches(admitted, true, successes_to_close_))
-        change(admitted, circuit_state::closed, change_reason::trials_succeeded, clock_.now());
+        enter(admitted.next(circuit_state::closed), change_reason::trials_succeeded, clock_.now());
 }
 
 void circuit::judge_call(phase admitted, sample result)

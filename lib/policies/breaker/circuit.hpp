@@ -15,7 +15,8 @@
 
 namespace breakwater::detail {
 
-/// A breaker's state machine. It knows nothing of Asio, and takes a lock only to change state.
+/// A breaker's state machine. It knows nothing of Asio, and takes a lock only to change state or
+/// count a trial.
 class circuit {
 public:
     /// One stay in one state. A result counts only in the phase that admitted its call.
@@ -132,7 +133,6 @@ private:
     const context_clock& clock_;
     live<time_point> ramp_from_;
     live<std::int64_t> failures_to_open_;
-    live<std::int64_t> successes_to_close_;
     rate_rule failure_rate_;
     rate_rule slow_call_rate_;
     random_source& random_;
@@ -141,6 +141,7 @@ private:
     std::mutex changing_;
     exponential_backoff open_periods_;
     duration ramp_up_{};
+    std::int64_t successes_to_close_ = 0;
     std::int64_t times_opened_ = 0; // since it was last closed
     std::optional<change_reason> last_reason_;
     std::function<void(const state_change&)> on_change_;
