@@ -12,6 +12,7 @@
 #include <functional>
 #include <memory>
 #include <string_view>
+#include <utility>
 
 namespace breakwater::detail {
 
@@ -27,9 +28,27 @@ public:
     virtual subscription subscribe(std::function<void(const event&)> listener) = 0;
 };
 
-/// One of the fleet's trial slots. It goes back when it is destroyed, unless its trial has succeeded.
-struct fleet_slot {
-    std::atomic<bool> has_succeeded = false;
+/// One of the fleet's trial slots. It goes back when it ends, unless its trial has succeeded.
+class fleet_slot {
+public:
+    explicit fleet_slot(std::function<void(bool has_succeeded)> on_end) : on_end_(std::move(on_end)) {}
+    fleet_slot(const fleet_slot&) = delete;
+    fleet_slot& operator=(const fleet_slot&) = delete;
+    ~fleet_slot() { end(); }
+
+    void succeed() noexcept { has_succeeded_ = true; }
+
+    /// A trial that hangs keeps this object, but must not keep the slot.
+    void end() noexcept
+    {
+        if (!has_ended_.exchange(true))
+            on_end_(has_succeeded_);
+    }
+
+private:
+    std::function<void(bool)> on_end_;
+    std::atomic<bool> has_succeeded_ = false;
+    std::atomic<bool> has_ended_ = false;
 };
 
 /// A circuit breaker, as the fleet sees it.
@@ -82,6 +101,7 @@ public:
         std::int64_t low_water; ///< It is to ask again when it has fewer.
         double share;           ///< Of the quota, for when the store does not answer.
         duration pause;         ///< Until the store has more to give.
+        double left_in_store;   ///< Negative if the fleet has borrowed.
     };
 
     quota_holder() = default;

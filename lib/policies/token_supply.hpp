@@ -68,6 +68,8 @@ public:
         low_water_ = given.low_water;
         share_ = given.share;
         next_lease_at_ = later(now, given.pause);
+        left_in_store_ = given.left_in_store;
+        leased_at_ = now;
         resize_bucket(now);
         if (leased_ < low_water_)
             ask_for_more();
@@ -78,6 +80,7 @@ public:
 private:
     // How long a lease may take before calls draw on the share.
     static constexpr duration patience = std::chrono::milliseconds(50);
+    static constexpr duration shortest_lease = std::chrono::milliseconds(1);
 
     void ask_for_more()
     {
@@ -102,10 +105,10 @@ private:
         alone_from_ = std::min(alone_from_, later(std::max(now, next_lease_at_), patience));
         if (std::exchange(largest_cost_, std::max(largest_cost_, cost)) == 0)
             ask_for_more();
-        const duration until_they_come =
-            time_span(per_ * (static_cast<double>(ahead + cost - leased_) / static_cast<double>(limit_)))
-                .get();
-        return later(now, std::max<duration>(until_they_come, std::chrono::milliseconds(1)));
+        const double lacking = std::max(0.0, static_cast<double>(ahead + cost - leased_) - left_in_store_);
+        const time_point in_store =
+            later(leased_at_, time_span(per_ * (lacking / static_cast<double>(limit_))).get());
+        return std::max(in_store, later(now, std::clamp(next_lease_at_ - now, shortest_lease, patience)));
     }
 
     void resize_bucket(time_point now) noexcept
@@ -127,6 +130,8 @@ private:
     std::int64_t low_water_ = 0;
     std::int64_t largest_cost_ = 0;
     std::int64_t borrowed_ = 0;
+    double left_in_store_ = 0;
+    time_point leased_at_;
     time_point next_lease_at_;
     time_point alone_from_ = time_point::min();
 };

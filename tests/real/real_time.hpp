@@ -8,6 +8,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <doctest/doctest.h>
 
+#include <optional>
 #include <ostream>
 
 namespace asio = boost::asio;
@@ -34,4 +35,15 @@ inline bw::duration run_timed(asio::io_context& context, awaitable<void> scenari
     context.restart();
     context.run();
     return bw::clock_type::now() - began;
+}
+
+/// Runs a context that has other work only until `task` ends, and throws what that threw.
+inline void run_beside_others(asio::io_context& context, awaitable<void> task)
+{
+    std::optional<std::exception_ptr> ending;
+    asio::co_spawn(context, std::move(task), [&](const std::exception_ptr& thrown) { ending = thrown; });
+    while (!ending)
+        context.run_one();
+    if (*ending)
+        std::rethrow_exception(*ending);
 }

@@ -14,6 +14,15 @@ enum state : long long { is_closed, is_open };
 
 const std::string breaker_state = "{breakwater}:v1:breaker:state:service {\r\n}";
 
+constexpr std::string_view stored_new = "$1\r\n0\r\n";
+constexpr std::string_view stored_closed = "$1\r\n1\r\n";
+constexpr std::string_view stored_open = "$1\r\n2\r\n";
+
+std::string stored_state(const test_fleet& fleet)
+{
+    return fleet.command({"HGET", breaker_state, "state"});
+}
+
 /// Trips instances `[0, how_many)`, and then stops their traffic.
 void trip(test_fleet& fleet, int how_many)
 {
@@ -43,7 +52,7 @@ TEST_CASE("a minority cannot open the others, and a crashed instance's vote expi
     CHECK(fleet.eventually([&] { return fleet.tell(3)["state"] != is_closed; }));
 }
 
-TEST_CASE("a failed trial opens all again, and the slots of a killed instance come back")
+TEST_CASE("a failed trial opens all again, and the slots of hung trials come back")
 {
     test_fleet fleet(4);
     trip(fleet, 3);
@@ -58,9 +67,17 @@ TEST_CASE("a failed trial opens all again, and the slots of a killed instance co
         fleet.tell(i, "service well");
     sleep_for(500ms);
     CHECK(fleet.sum("trials") == before + 3);
-    fleet.kill(0);
-    CHECK(fleet.all_become("state", is_closed));
-    CHECK(fleet.sum("trials") == 3);
+    SUBCASE("when their instance is killed")
+    {
+        fleet.kill(0);
+        CHECK(fleet.all_become("state", is_closed));
+        CHECK(fleet.sum("trials") == 3);
+    }
+    SUBCASE("when its breaker is forced")
+    {
+        fleet.tell(0, "force_alone");
+        CHECK(fleet.eventually([&] { return fleet.tell(3)["state"] == is_closed; }));
+    }
 }
 
 TEST_CASE("an operator's order reaches every instance, and those that come later")
@@ -83,6 +100,34 @@ TEST_CASE("an operator's order reaches every instance, and those that come later
         fleet.tell_all("service well");
     }
     CHECK(fleet.all_become("state", is_closed));
+}
+
+TEST_CASE("instances that are reset one by one do not leave the store open behind them")
+{
+    test_fleet fleet(2);
+    trip(fleet, 2);
+    REQUIRE(fleet.eventually([&] { return stored_state(fleet) == stored_open; }));
+    fleet.tell_all("reset_alone");
+    fleet.tell_all("service well");
+    CHECK(fleet.eventually([&] { return stored_state(fleet) == stored_closed; }));
+    CHECK(fleet.all_become("state", is_closed));
+}
+
+TEST_CASE("a store that goes back to a snapshot does not bring back an order that was lifted")
+{
+    test_fleet fleet(2);
+    fleet.tell(0, "force");
+    REQUIRE(fleet.all_become("state", is_open));
+    fleet.command({"COPY", breaker_state, "snapshot"});
+    fleet.tell(0, "reset");
+    REQUIRE(fleet.all_become("state", is_closed));
+    fleet.tell_all("service well");
+    fleet.command({"RENAME", "snapshot", breaker_state});
+    CHECK(fleet.eventually([&] { return stored_state(fleet) == stored_new; }));
+    sleep_for(600ms);
+    CHECK(fleet.sum("failed") == 0);
+    trip(fleet, 2);
+    CHECK(fleet.eventually([&] { return stored_state(fleet) == stored_open; }));
 }
 
 TEST_CASE("with the store frozen, each carries on with its own breaker and its share, and rejoins")
@@ -115,14 +160,13 @@ TEST_CASE("instances that recover while the store is frozen close it when they r
 {
     test_fleet fleet(2);
     trip(fleet, 2);
-    REQUIRE(
-        fleet.eventually([&] { return fleet.command({"HGET", breaker_state, "state"}) == "$1\r\n2\r\n"; }));
+    REQUIRE(fleet.eventually([&] { return stored_state(fleet) == stored_open; }));
     fleet.store.freeze();
     REQUIRE(fleet.all_become("connected", 0));
     fleet.tell_all("service well");
     REQUIRE(fleet.all_become("state", is_closed));
     fleet.store.thaw();
-    CHECK(fleet.eventually([&] { return fleet.command({"HGET", breaker_state, "state"}) == "$1\r\n1\r\n"; }));
+    CHECK(fleet.eventually([&] { return stored_state(fleet) == stored_closed; }));
 }
 
 TEST_CASE("a flushed or restarted store neither closes an open breaker nor opens the fleet for one vote")

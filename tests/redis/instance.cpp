@@ -75,6 +75,8 @@ private:
             co_await fleet_.force_open(breaker_.describe().stages[0].name);
         } else if (order == "reset") {
             co_await fleet_.reset(breaker_.describe().stages[0].name);
+        } else if (order == "force_alone") {
+            breaker_.force_open();
         } else if (order == "reset_alone") {
             breaker_.reset();
         } else if (order == "time") {

@@ -19,6 +19,7 @@ redis_tests = executable(
   'redis_tests',
   'fleet.cpp',
   'guarded_connection.cpp',
+  'slow_quota.cpp',
   'tls.cpp',
   '../support/certificate.cpp',
   dependencies: [test_deps, fleet],
@@ -28,7 +29,7 @@ redis_tests = executable(
 drill = executable('fleet_drill', 'drill.cpp', dependencies: fleet, include_directories: '..', link_with: servers)
 
 # These go by real time across processes, so they have the machine to themselves.
-foreach suite : ['fleet', 'fleet_tls', 'guarded_redis']
+foreach suite : ['fleet', 'fleet_tls', 'guarded_redis', 'slow_quota']
   test(suite, redis_tests, args: ['--test-suite=' + suite], depends: instance, is_parallel: false, suite: 'redis', timeout: 300)
 endforeach
 test('fleet_drill', drill, depends: instance, is_parallel: false, suite: 'redis', timeout: 120)

@@ -35,18 +35,15 @@ struct secure_store {
     /// Whether the store confirms an order, given `patience` to connect in.
     bool obeys(const bw::fleet& fleet, bw::duration patience)
     {
-        bool is_confirmed = false;
-        for (const auto end = bw::clock_type::now() + patience;
-             !is_confirmed && bw::clock_type::now() < end;) {
-            bool is_over = false;
-            asio::co_spawn(context, fleet.reset("service"), [&](const std::exception_ptr& thrown) {
-                is_over = true;
-                is_confirmed = !thrown;
-            });
-            while (!is_over)
-                context.run_one();
+        for (const auto end = bw::clock_type::now() + patience;;) {
+            try {
+                run_beside_others(context, fleet.reset("service"));
+                return true;
+            } catch (const boost::system::system_error&) {
+                if (bw::clock_type::now() >= end)
+                    return false;
+            }
         }
-        return is_confirmed;
     }
 
     void show(const certificate& shown) const { served.write(shown.public_part + shown.private_key); }

@@ -30,9 +30,9 @@ public:
         const std::lock_guard lock(mutex_);
         has_tripped_ = is_own_trip;
         // Otherwise the store would stay open, with nobody left to ask it for a trial.
-        round_.recovered_alone = change.reason == change_reason::trials_succeeded && !connected();
+        round_.has_recovered = change.reason == change_reason::trials_succeeded;
         must_follow_again_ =
-            must_follow_again_ || (change.reason == change_reason::reset && state_ == fleet_state::forced);
+            must_follow_again_ || (change.reason == change_reason::reset && state_ >= fleet_state::open);
         round_.has_failed =
             round_.has_failed || (is_own_trip && change.from == circuit_state::half_open && round_.held > 0);
         make_due();
@@ -72,8 +72,8 @@ public:
             {name(), "", std::to_string(epoch_), to_argument(session().quorum()), std::to_string(slots_),
              std::to_string(period / milliseconds(1)),
              std::to_string(state_ >= fleet_state::open ? round_.held : vote), std::to_string(asked_),
-             round_.has_failed && !round_.recovered_alone ? "1" : "0",
-             std::to_string(round_.recovered_alone ? slots_ : std::exchange(round_.succeeded, 0))}};
+             round_.has_failed && !round_.has_recovered ? "1" : "0",
+             std::to_string(round_.has_recovered ? slots_ : std::exchange(round_.succeeded, 0))}};
     }
 
     void hear(std::istream& reply) override
@@ -87,8 +87,8 @@ public:
 
         std::unique_lock lock(mutex_);
         const fleet_state before = std::exchange(state_, static_cast<fleet_state>(state));
-        const bool is_news = std::exchange(epoch_, epoch) != epoch ||
-                             std::exchange(must_follow_again_, false) || before != state_;
+        const bool is_news = std::exchange(epoch_, epoch) != epoch || before != state_;
+        const bool must_follow = std::exchange(must_follow_again_, false) || is_news;
         const bool is_first = !std::exchange(has_heard_, true);
         if (is_news) {
             round_ = {};
@@ -102,7 +102,7 @@ public:
                                                                 : time_point::min();
         lock.unlock();
 
-        if (is_news)
+        if (must_follow)
             follow(static_cast<fleet_state>(state), is_first, milliseconds(remaining));
         for (std::size_t i = 0; i < answered.size(); ++i)
             answered[i](i < granted, i < granted ? make_slot(epoch) : nullptr);
@@ -112,7 +112,7 @@ public:
     {
         std::unique_lock lock(mutex_);
         const std::vector<answer> answered = std::exchange(asking_, {});
-        must_follow_again_ = state_ == fleet_state::forced;
+        must_follow_again_ = must_follow_again_ || state_ == fleet_state::forced;
         lock.unlock();
         if (const auto breaker = breaker_.lock())
             breaker->carry_on_alone();
@@ -129,7 +129,7 @@ private:
         std::int64_t held = 0;
         std::int64_t succeeded = 0; // and not yet told
         bool has_failed = false;
-        bool recovered_alone = false;
+        bool has_recovered = false;
     };
 
     void follow(fleet_state state, bool is_first, duration remaining) const
@@ -147,11 +147,10 @@ private:
 
     std::shared_ptr<fleet_slot> make_slot(std::int64_t epoch)
     {
-        return {new fleet_slot, [weak = weak_from_this(), epoch](const fleet_slot* slot) {
-                    const std::unique_ptr<const fleet_slot> owned(slot);
-                    if (const auto self = weak.lock())
-                        self->settle(epoch, slot->has_succeeded);
-                }};
+        return std::make_shared<fleet_slot>([weak = weak_from_this(), epoch](bool has_succeeded) {
+            if (const auto self = weak.lock())
+                self->settle(epoch, has_succeeded);
+        });
     }
 
     void settle(std::int64_t epoch, bool has_succeeded)
@@ -176,7 +175,7 @@ private:
     time_point no_slots_until_ = time_point::min();
     bool has_tripped_ = false;
     bool has_heard_ = false;
-    bool must_follow_again_ = false; // it has let go of a state that the fleet forced
+    bool must_follow_again_ = false; // it has let go of a state that the fleet is still in
 };
 
 } // namespace

@@ -98,6 +98,10 @@ end
 local granted = 0
 if order ~= '' then
   become(order == 'force' and FORCED or CLOSED)
+elseif known_epoch > epoch then
+  -- The store has gone back in time, so what it holds may have been undone since.
+  epoch = known_epoch
+  become(NEW)
 elseif known_epoch == epoch and state < OPEN then
   state_claim(claim)
   local needed = math.max(2, math.min(live, math.floor(quorum * live) + 1))
@@ -122,9 +126,10 @@ return finish('%d %.0f %.0f %d', state, epoch, math.max(0, math.ceil(open_until 
 inline constexpr std::string_view quota_script = R"lua(
 local interval, burst, held = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
 local largest_cost, borrowed = tonumber(ARGV[6]), tonumber(ARGV[7])
+local share, memory = tonumber(ARGV[8]), tonumber(ARGV[9])
 local stored = math.ceil(burst / 2)
 -- Until all have been counted, the first to come must leave tokens for the rest.
-local parts = is_settled and live or math.max(live, 1 / tonumber(ARGV[8]))
+local parts = is_settled and live or math.max(live, 1 / share)
 local batch = math.max(1, largest_cost, math.floor((burst - stored) / parts))
 local at = number('at', 0, now, now)
 local short = math.max(0, number('short', 0, 2e9, 0) - (now - at) / interval)
@@ -132,12 +137,12 @@ short = math.min(short + borrowed, 2 * burst)
 -- Negative when the fleet has grown, and the instance holds more than its part.
 local granted = math.min(batch - held, math.max(0, math.floor(stored - short)))
 short = math.max(0, short + granted)
-local recent = number('recent', 0, 2 ^ 53, 0) * math.exp((at - now) / 2000) + math.max(0, granted) + borrowed
+local recent = number('recent', 0, 2 ^ 53, 0) * math.exp((at - now) / memory) + math.max(0, granted) + borrowed
 save('at', now)
 save('short', short)
 save('recent', recent)
 local wait = math.max(0, short - stored + math.min(stored, math.ceil(batch / 2))) * interval
-return finish('%d %d %.3f %d %.3f %d', granted, batch, wait, live, recent, is_settled and 1 or 0)
+return finish('%d %d %.3f %.3f %d %.3f %d', granted, batch, wait, stored - short, live, recent, is_settled and 1 or 0)
 )lua";
 
 enum class script : unsigned char { breaker, quota };

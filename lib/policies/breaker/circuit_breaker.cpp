@@ -149,9 +149,9 @@ private:
 
     static void spend(trial_ticket& ticket, bool has_succeeded) noexcept
     {
+        if (ticket.in_fleet && has_succeeded)
+            ticket.in_fleet->succeed();
         ticket.status = trial_ticket::use::spent;
-        if (ticket.in_fleet)
-            ticket.in_fleet->has_succeeded = has_succeeded;
     }
 
     // A call that never ends would otherwise never count.

@@ -66,10 +66,13 @@ void trial_ledger::answer(list::iterator position, trial_ticket::answer given)
 void trial_ledger::settle(trial_ticket& ticket)
 {
     list* const from = std::exchange(ticket.listed_in_, nullptr);
+    if (!from)
+        return;
     if (from == &holders_ && ticket.status == use::spent)
         ++spent_;
-    if (from)
-        from->erase(ticket.position_);
+    if (ticket.in_fleet)
+        ticket.in_fleet->end();
+    from->erase(ticket.position_);
 }
 
 } // namespace breakwater::detail
