@@ -17,7 +17,7 @@ struct secure_store {
     ~secure_store() { ::unsetenv("SSL_CERT_FILE"); } // NOLINT(concurrency-mt-unsafe): there is one thread
 
     /// Makes the store's certificate one of the system's authorities.
-    void trust()
+    void trust() const
     {
         // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread
         ::setenv("SSL_CERT_FILE", authority.write(identity.public_part).c_str(), 1);
