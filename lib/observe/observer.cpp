@@ -86,6 +86,7 @@ void observer::follow(const shared_plan& stages, const shared_plan& in_place_of)
     decltype(subscriptions_) other;
     {
         const std::lock_guard lock(mutex_);
+        // By owner: locking `plan_` could make us the last, and end users' objects under the mutex.
         if (in_place_of && (plan_.owner_before(in_place_of) || in_place_of.owner_before(plan_)))
             return;
         plan_ = stages;

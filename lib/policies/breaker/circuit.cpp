@@ -39,13 +39,13 @@ void circuit::update(const breaker_settings& next)
 
 void circuit::judge_trial(phase admitted, bool has_succeeded)
 {
+    if (!has_succeeded) {
+        change(admitted, circuit_state::open, change_reason::trial_failed, clock_.now());
+        return;
+    }
     // Under the lock, so that either this or `update` sees that enough have succeeded.
     const std::lock_guard lock(changing_);
-    if (current() != admitted)
-        return;
-    if (!has_succeeded)
-        enter(admitted.next(circuit_state::open), change_reason::trial_failed, clock_.now());
-    else if (tally_reaches(admitted, true, successes_to_close_))
+    if (tally_reaches(admitted, true, successes_to_close_))
         enter(admitted.next(circuit_state::closed), change_reason::trials_succeeded, clock_.now());
 }
 
