@@ -1,6 +1,6 @@
 #pragma once
 
-#include <breakwater/detail/asio_route.hpp>
+#include <breakwater/detail/asio_internals.hpp>
 #include <breakwater/detail/continuation.hpp>
 
 #include <atomic>

@@ -3,7 +3,7 @@
 #include "context_clock.hpp"
 #include "support/spin_lock.hpp"
 
-#include <breakwater/detail/asio_route.hpp>
+#include <breakwater/detail/asio_internals.hpp>
 
 #include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/intrusive/list.hpp>

@@ -1,11 +1,37 @@
 #pragma once
 
-// The use of Asio's internals that makes a call fast. `asio_public.hpp` is its twin.
+// Every use of Asio's internals. Most make a call fast, and give way to their twins in `asio_public.hpp` on
+// Boost versions newer than those we test, or when BREAKWATER_PUBLIC_ASIO_ONLY is defined.
+
+#include <boost/asio/io_context.hpp>
+#include <boost/version.hpp>
+
+#if BOOST_VERSION < 108100
+#error "Breakwater needs Boost 1.81 or later"
+#elif BOOST_VERSION >= 108700
+#include <boost/asio/config.hpp>
+#endif
+
+namespace breakwater::detail {
+
+// Both routes need this, and before Boost 1.87 there is no public way to ask.
+inline bool has_concurrency_hint_one(boost::asio::execution_context& context)
+{
+#if BOOST_VERSION >= 108700
+    return boost::asio::config(context).get("scheduler", "concurrency_hint", 0) == 1;
+#else
+    return boost::asio::use_service<boost::asio::detail::io_context_impl>(context).concurrency_hint() == 1;
+#endif
+}
+
+} // namespace breakwater::detail
+
+#if BOOST_VERSION >= 109200 || defined(BREAKWATER_PUBLIC_ASIO_ONLY)
+#include <breakwater/detail/asio_public.hpp>
+#else
 
 #include <breakwater/detail/cancellation_setup.hpp>
 #include <breakwater/detail/frame_memory.hpp>
-
-#include <boost/asio/io_context.hpp>
 
 #include <concepts>
 #include <coroutine>
@@ -233,3 +259,5 @@ void start_thread(const Executor& executor, asio::awaitable<void, Executor> body
 }
 
 } // namespace breakwater::detail
+
+#endif

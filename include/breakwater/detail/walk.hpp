@@ -2,7 +2,7 @@
 
 #include <breakwater/attempt.hpp>
 #include <breakwater/call_context.hpp>
-#include <breakwater/detail/asio_route.hpp>
+#include <breakwater/detail/asio_internals.hpp>
 #include <breakwater/time_limit.hpp>
 
 #include <memory>
