@@ -12,6 +12,7 @@
 #include <boost/asio/read_until.hpp>
 
 #include <iostream>
+#include <limits>
 #include <map>
 #include <sstream>
 
@@ -61,6 +62,8 @@ public:
     }
 
 private:
+    using any_policy = bw::policy<bw::any_result, bw::repeats::no>;
+
     asio::awaitable<void> obey(const std::string& order, std::istream& rest)
     {
         if (order == "service") {
@@ -81,26 +84,31 @@ private:
             breaker_.reset();
         } else if (order == "time") {
             const auto ex = breaker_.get_executor();
-            figures_["breaker_ps"] = co_await time_of(breaker_);
-            figures_["local_breaker_ps"] = co_await time_of(bw::circuit_breaker{ex});
-            figures_["quota_ps"] = co_await time_of(
-                bw::rate_limiter{ex, {.limit = 1'000'000'000, .name = "large", .fleet = fleet_}});
-            figures_["local_quota_ps"] = co_await time_of(bw::rate_limiter{ex, {.limit = 1'000'000'000}});
+            co_await compare("breaker_ps", breaker_, bw::circuit_breaker{ex});
+            const bw::rate_limiter shared{ex, {.limit = 1'000'000'000, .name = "large", .fleet = fleet_}};
+            co_await compare("quota_ps", shared, bw::rate_limiter{ex, {.limit = 1'000'000'000}});
         }
     }
 
-    static asio::awaitable<long long> time_of(bw::policy<bw::any_result, bw::repeats::no> policy)
+    // Runs alternate, so that a slow spell of the machine falls on both.
+    asio::awaitable<void> compare(std::string figure, any_policy in_fleet, any_policy alone)
+    {
+        co_await bw::testing::sleep(50ms);
+        long long& least_in_fleet = figures_[figure] = std::numeric_limits<long long>::max();
+        long long& least_alone = figures_["local_" + figure] = least_in_fleet;
+        for (int run = 0; run < 50; ++run) {
+            least_in_fleet = std::min(least_in_fleet, co_await picoseconds_a_call(in_fleet));
+            least_alone = std::min(least_alone, co_await picoseconds_a_call(alone));
+        }
+    }
+
+    static asio::awaitable<long long> picoseconds_a_call(any_policy policy)
     {
         constexpr int calls = 2000;
-        co_await bw::testing::sleep(50ms);
-        bw::duration least = bw::forever;
-        for (int run = 0; run < 50; ++run) {
-            const auto began = bw::clock_type::now();
-            for (int i = 0; i < calls; ++i)
-                co_await policy([]() -> asio::awaitable<void> { co_return; });
-            least = std::min(least, bw::clock_type::now() - began);
-        }
-        co_return least / 1ns * 1000 / calls;
+        const auto began = bw::clock_type::now();
+        for (int i = 0; i < calls; ++i)
+            co_await policy([]() -> asio::awaitable<void> { co_return; });
+        co_return (bw::clock_type::now() - began) / 1ns * 1000 / calls;
     }
 
     void answer()
