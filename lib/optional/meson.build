@@ -8,7 +8,7 @@ json = dependency('nlohmann_json', include_type: 'system', required: admin_wante
 
 parts = []
 if toml.found()
-  sources = files('settings/duration_text.cpp', 'settings/option_reader.cpp', 'settings/running_policy.cpp', 'settings/settings.cpp', 'settings/settings_file.cpp')
+  sources = files(fs.read('settings/sources.txt').split())
   parts += {'name': 'settings', 'about': 'Pipelines from a TOML file', 'sources': sources, 'uses': [], 'public': [], 'private': [toml]}
 endif
 if prometheus.found()
