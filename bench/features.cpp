@@ -10,7 +10,10 @@ namespace {
 /// The same handle, under the one type that the tables use.
 template <bw::repeats Repeats>
 struct retyped : any_policy {
-    explicit retyped(const bw::policy<bw::any_result, Repeats>& made) : policy(bw::detail::source_of(made)) {}
+    explicit retyped(const bw::policy<bw::any_result, Repeats>& made)
+        : policy(bw::detail::access::state_of(made))
+    {
+    }
 };
 
 template <class Policy, class Options>

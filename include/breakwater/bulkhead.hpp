@@ -35,11 +35,17 @@ struct bulkhead_options {
     std::optional<adaptive_limit> adaptive = {};
 };
 
+void list_options(option_visitor& visitor, bulkhead_options& options);
+
 /// Limits how many calls run at once, and refuses the rest with `errc::bulkhead_full`.
 /// A permit is held until the call has really ended. A cancelled call leaves the queue at once, and a call
 /// does not join it if, at the recent pace, it would miss a deadline.
 class bulkhead : public policy<any_result, repeats::no> {
 public:
+    using options_type = bulkhead_options;
+    static constexpr std::string_view type_name = "bulkhead";
+    static constexpr bool has_state = true;
+
     explicit bulkhead(const executor_arg& executor, const bulkhead_options& options = {});
 
     /// How many permits are in use.

@@ -29,6 +29,8 @@ struct cache_options {
     std::string_view name = "cache";
 };
 
+void list_options(option_visitor& visitor, cache_options& options);
+
 namespace detail {
 
 /// The two things that a cache does with the type of its values.

@@ -25,14 +25,23 @@ struct chaos_options {
     std::string_view name = "chaos";
 };
 
+void list_options(option_visitor& visitor, chaos_options& options);
+
 /// Injects faults and delays, to rehearse an outage. `testing::seed` makes them repeatable.
 /// Cancellation ends a delay at once.
 class chaos : public policy<any_result, repeats::no> {
 public:
+    using options_type = chaos_options;
+    static constexpr std::string_view type_name = "chaos";
+    static constexpr bool has_state = false;
+
     explicit chaos(const executor_arg& executor, const chaos_options& options = {});
 
     /// From any thread. Calls that are being held up stay so.
     void enable(bool on) const noexcept;
+
+    /// Changes every option but the name.
+    void update(const chaos_options& options) const;
 };
 
 } // namespace breakwater

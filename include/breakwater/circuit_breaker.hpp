@@ -14,6 +14,10 @@ namespace breakwater {
 /// Refuses with `errc::circuit_open`. A cancelled call counts for nothing, and gives back its trial slot.
 class circuit_breaker : public policy<any_result, repeats::no> {
 public:
+    using options_type = circuit_breaker_options;
+    static constexpr std::string_view type_name = "circuit_breaker";
+    static constexpr bool has_state = true;
+
     /// Its strand is made over `executor`, whose context must keep running for trials to be granted.
     explicit circuit_breaker(const executor_arg& executor, const circuit_breaker_options& options = {});
 

@@ -66,4 +66,6 @@ struct circuit_breaker_options {
     fleet_membership fleet = {};
 };
 
+void list_options(option_visitor& visitor, circuit_breaker_options& options);
+
 } // namespace breakwater

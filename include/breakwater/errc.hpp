@@ -2,7 +2,9 @@
 
 #include <boost/system/error_code.hpp>
 
+#include <concepts>
 #include <string>
+#include <system_error>
 #include <type_traits>
 
 namespace breakwater {
@@ -15,7 +17,7 @@ enum class errc {
     timed_out,        ///< A deadline passed.
     bulkhead_full,    ///< A bulkhead had no permit, or none in time.
     rate_limited,     ///< A rate limiter had no token, or none in time.
-    exception,        ///< The call threw something other than `boost::system::system_error`.
+    exception,        ///< The call threw something other than Boost's or the standard `system_error`.
     bad_result,       ///< The call returned a value that counts as a failure and has no code of its own.
     too_many_keys,    ///< A keyed policy had no room for a new key.
 };
@@ -46,6 +48,13 @@ inline const boost::system::error_category& error_category() noexcept
 inline error_code make_error_code(errc value) noexcept
 {
     return {static_cast<int>(value), error_category()};
+}
+
+/// For results that carry a `std::error_code`.
+template <std::same_as<std::error_code> Code>
+bool operator==(const Code& code, errc value) noexcept
+{
+    return error_code(code) == make_error_code(value);
 }
 
 } // namespace breakwater

@@ -16,12 +16,16 @@
 namespace breakwater {
 
 /// How a call ended, which decides what each policy does about it.
-enum class ending {
-    success,      ///< The call gave a good value.
-    failure,      ///< The call failed, or a timeout cut it off while it ran.
-    rejection,    ///< A policy refused it, or its time went on waiting. The service is not to blame.
+enum class ending : unsigned char {
+    success,   ///< The call gave a good value.
+    failure,   ///< The call failed, or a timeout cut it off while it ran.
+    rejection, ///< A policy refused it, its time ran out while it waited, or it missed its per-call deadline.
     cancellation, ///< The caller gave up.
+    misuse,       ///< The program is at fault, as when a cache is given no key. No policy acts on it.
 };
+
+/// How many kinds of ending there are.
+inline constexpr std::size_t ending_count = static_cast<std::size_t>(ending::misuse) + 1;
 
 /// The enumerator's name.
 std::string_view to_string(ending kind) noexcept;
@@ -32,6 +36,25 @@ struct call_error {
     std::exception_ptr exception; ///< Null unless it was thrown.
 
     explicit operator bool() const noexcept { return code.failed(); }
+};
+
+/// Knows the error that makes a policy refuse calls; see `call_context::reject`.
+class cause_source {
+public:
+    virtual call_error cause() const = 0;
+
+protected:
+    ~cause_source() = default;
+};
+
+/// The facts about an attempt that was not left to end in its own time.
+struct cut_off {
+    enum class reason : unsigned char { timeout, deadline, hedge };
+
+    reason by = reason::timeout;
+    duration service_time{};        ///< How long it ran, not counting Breakwater's own waits.
+    bool had_whole_timeout = false; ///< That was at least 90% of a timeout's limit.
+    bool loop_was_stalled = false;  ///< Our own event loop was late, so nothing is known about the service.
 };
 
 /// A borrowed value of any type.
@@ -66,9 +89,12 @@ struct failure {
     std::string policy;           ///< The policy that refused or timed out; empty for the call's own error.
     std::string pipeline;         ///< The name of that policy's pipeline, if it has one.
     std::optional<duration> retry_after; ///< How long until it is worth trying again, where that is known.
-    call_error cause;                    ///< The last real error before a rejection or timeout.
+    call_error cause;                    ///< The real error behind a rejection or timeout.
     value_view value;                    ///< The value that counted as a failure. Do not keep it.
     bool missed_deadline = false;        ///< It was running, not waiting, when its per-call deadline passed.
+    bool is_permanent = false;           ///< The service answered "no", so another attempt would not help.
+    bool is_duplicate = false; ///< The service is still running another attempt of the same request.
+    std::optional<breakwater::cut_off> cut_off = {}; ///< Set if a deadline or a hedge ended the attempt.
 };
 
 /// Narrows the failures that a policy acts on. If it throws, the call fails with that exception.

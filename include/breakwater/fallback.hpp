@@ -63,7 +63,7 @@ public:
 
         call.report(event_kind::fallback, call.code());
         if constexpr (fallback_coroutine<Source>) {
-            return call.run(recover(walk::of(call), source_), step::outward);
+            return call.run(recover(call, source_), step::outward);
         } else {
             if constexpr (!fallback_function<Source>) {
                 call.set_result<T>(std::as_const(source_));
@@ -92,17 +92,22 @@ private:
                                           : fallback_function<Source> ? fallback_form::function
                                                                       : fallback_form::value;
 
-    static asio::awaitable<void> recover(walk& call, Source& source)
+    static asio::awaitable<void> recover(call_context& call, Source& source)
     {
-        awaited answer(invoke_with_optional(source, call.failure()));
-        co_await answer.end();
-        if (call.is_away())
-            co_await go_home<asio::any_io_executor>();
+        stored<T> answer = co_await answer_from(call, source);
+        // A good value is delivered even to a caller who has given up meanwhile.
+        co_await asio::this_coro::throw_if_cancelled(false);
+        co_await call.return_to_executor();
+        call.set_result(std::move(answer));
+    }
+
+    static asio::awaitable<stored<T>> answer_from(call_context& call, Source& source)
+    {
         if constexpr (std::is_void_v<T>) {
-            answer.get();
-            call.set_result(no_value());
+            co_await invoke_with_optional(source, call.failure());
+            co_return no_value();
         } else {
-            call.set_result<T>(answer.get());
+            co_return co_await invoke_with_optional(source, call.failure());
         }
     }
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <breakwater/detail/calling_thread.hpp>
 #include <breakwater/detail/delivery.hpp>
-#include <breakwater/detail/typed_job.hpp>
 
 #include <array>
 #include <deque>
@@ -16,51 +14,109 @@ namespace breakwater {
 
 namespace detail {
 
-struct gather_branch {
-    job* work = nullptr;
-    walk::handle call;
+/// One of the calls of a `gather`.
+class gathered_call {
+public:
+    virtual erased_operation& operation() noexcept = 0;
+
+    /// Keeps the outcome that `call` gives it, unless it has one.
+    virtual void conclude(execution& call) = 0;
+
+protected:
+    ~gathered_call() = default;
 };
 
-/// Runs every branch's job to its end, and leaves the walk that tells how it went.
-asio::awaitable<void> run_side_by_side(as_driver tag, caller from, std::span<gather_branch* const> branches);
+/// How the stage that runs a `gather` finds its calls.
+struct gathered_calls {
+    std::span<gathered_call* const> calls;
+};
+
+/// A pipeline whose one stage runs `gathered_calls` as tasks.
+pipeline_state& gather_pipeline();
 
 template <class T, class Executor>
-class gathered : public gather_branch {
+class gathered final : public gathered_call {
 public:
-    explicit gathered(asio::awaitable<T, Executor>&& ready) : call_(std::move(ready)) { work = &job_; }
+    explicit gathered(asio::awaitable<T, Executor>&& ready) : callable_(std::move(ready)) {}
     gathered(const gathered&) = delete;
     gathered& operator=(const gathered&) = delete;
-    ~gathered() { call.reset(); }
+    ~gathered() = default;
 
-    outcome_of<T> take() { return to_outcome<T>(*call, job_.result); }
+    erased_operation& operation() noexcept override { return operation_; }
+
+    void conclude(execution& call) override
+    {
+        if (!outcome_)
+            outcome_.emplace(to_outcome<T>(call, operation_.result));
+    }
+
+    outcome_of<T> take() { return std::move(*outcome_); }
 
 private:
-    one_shot<asio::awaitable<T, Executor>> call_;
-    typed_job<T, Executor> job_{&call_};
+    one_shot<asio::awaitable<T, Executor>> callable_;
+    typed_operation<T, Executor> operation_{&callable_};
+    std::optional<outcome_of<T>> outcome_;
+};
+
+/// Hosts the guarded call that spawns the others. That call makes no attempt of its own.
+template <class Executor>
+class gather_root {
+public:
+    using result_type = void;
+    using executor_type = Executor;
+
+    gather_root(const thread_view<Executor>& thread, std::span<gathered_call* const> calls)
+        : operation_(calls), call(*pinned_->stages, operation_, erased_.describe(thread), nullptr)
+    {
+    }
+
+    action start(const thread_view<Executor>& thread) { return call.start(thread.enclosing()); }
+    action resume() { return call.resume(); }
+    static asio::awaitable<void, Executor> make_attempt(const attempt& /*current*/) { std::terminate(); }
+    static void conclude(scoped_work<void, Executor>& /*work*/) {}
+    std::exception_ptr exception() const { return call.verdict.exception(); }
+
+    // Calls that never started end as the whole did.
+    void deliver()
+    {
+        for (gathered_call* each : operation_.calls)
+            each->conclude(call);
+    }
+
+private:
+    struct whole final : typed_operation<void, Executor>, gathered_calls {
+        explicit whole(std::span<gathered_call* const> all) noexcept
+            : typed_operation<void, Executor>(nullptr, nullptr), gathered_calls{all}
+        {
+        }
+    };
+
+    pinned_stages pinned_ = pin_stages(gather_pipeline());
+    [[no_unique_address]] erased_executor<Executor> erased_;
+    whole operation_;
+
+public:
+    execution call;
 };
 
 template <class Executor, class... T>
 asio::awaitable<std::tuple<outcome_of<T>...>, Executor> gather_each(asio::awaitable<T, Executor>... calls)
 {
-    calling_thread<Executor> thread;
-    co_await thread.attach();
     std::tuple<gathered<T, Executor>...> all(std::move(calls)...);
-    const auto branches =
-        std::apply([](auto&... each) { return std::array<gather_branch*, sizeof...(T)>{&each...}; }, all);
-    co_await thread.adapt(run_side_by_side(as_driver(), thread.describe(), branches));
+    const auto list =
+        std::apply([](auto&... each) { return std::array<gathered_call*, sizeof...(T)>{&each...}; }, all);
+    co_await drive<gather_root<Executor>>(as_driver(), std::span<gathered_call* const>(list));
     co_return std::apply([](auto&... each) { return std::tuple<outcome_of<T>...>(each.take()...); }, all);
 }
 
 template <class T, class Executor>
 asio::awaitable<std::vector<outcome_of<T>>, Executor> gather_all(std::deque<gathered<T, Executor>> all)
 {
-    calling_thread<Executor> thread;
-    co_await thread.attach();
-    std::vector<gather_branch*> branches;
-    branches.reserve(all.size());
+    std::vector<gathered_call*> list;
+    list.reserve(all.size());
     for (auto& each : all)
-        branches.push_back(&each);
-    co_await thread.adapt(run_side_by_side(as_driver(), thread.describe(), branches));
+        list.push_back(&each);
+    co_await drive<gather_root<Executor>>(as_driver(), std::span<gathered_call* const>(list));
     std::vector<outcome_of<T>> outcomes;
     outcomes.reserve(all.size());
     for (auto& each : all)

@@ -28,14 +28,20 @@ struct hedge_options {
     std::string_view name = "hedge";
 };
 
+void list_options(option_visitor& visitor, hedge_options& options);
+
 /// Starts another attempt beside a slow one. The first success wins; the others are cancelled and awaited.
 /// The caller's cancellation reaches every attempt, and no more start.
 class hedge : public policy<any_result, repeats::yes> {
 public:
+    using options_type = hedge_options;
+    static constexpr std::string_view type_name = "hedge";
+    static constexpr bool has_state = true;
+
     explicit hedge(const executor_arg& executor, const hedge_options& options = {});
 
-    /// Changes every option but the name. The latencies that it has measured stay. Calls in flight keep the
-    /// old options.
+    /// Changes every option but the name. The latencies that it has measured stay. So does the budget, unless
+    /// `options` names another. Calls in flight keep the old options.
     void update(const hedge_options& options) const;
 };
 

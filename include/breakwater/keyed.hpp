@@ -23,18 +23,21 @@ struct keyed_options {
     std::string_view name = "keyed";
 };
 
-/// A policy whose state is worth having once for each key.
+void list_options(option_visitor& visitor, keyed_options& options);
+
+/// A policy of one stage that guards calls of any type and does not repeat them: a breaker, a bulkhead, a
+/// rate limiter, or one of your own.
 template <class Policy>
-concept keyable = std::same_as<Policy, circuit_breaker> || std::same_as<Policy, bulkhead> ||
-                  std::same_as<Policy, rate_limiter>;
+concept keyable =
+    std::derived_from<Policy, policy<any_result, repeats::no>> && std::copy_constructible<Policy>;
 
 namespace detail {
 
 using untyped_policy = policy<any_result, repeats::no>;
 using held_policy = std::shared_ptr<const untyped_policy>;
 
-shared_source make_keyed_source(std::function<held_policy(std::string_view)> make,
-                                const keyed_options& options);
+shared_state make_keyed_source(std::function<held_policy(std::string_view)> make,
+                               const keyed_options& options);
 void resize_keyed(stage& keyed, count max_keys);
 held_policy find_keyed(stage& keyed, std::string_view key);
 std::vector<held_policy> all_keyed(stage& keyed);
@@ -60,6 +63,9 @@ public:
 
     /// Changes `max_keys`. Keys beyond it go when the next new one comes.
     void resize(count max_keys) const { detail::resize_keyed(only_stage<stage>(), max_keys); }
+
+    /// The same, from options. The name stays.
+    void update(const keyed_options& options) const { resize(options.max_keys); }
 
     /// The policy for `key`, if it has one now.
     std::optional<Policy> find(std::string_view key) const

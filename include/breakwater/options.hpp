@@ -11,6 +11,8 @@ namespace breakwater {
 
 namespace asio = boost::asio;
 
+class option_visitor;
+
 /// A number of things as an option. Takes any integer type, so a negative value is refused, not wrapped.
 class count {
 public:

@@ -13,30 +13,32 @@ template <class Result = any_result>
 class pipeline : public policy<Result, repeats::yes> {
 public:
     /// A pipeline with no policies.
-    pipeline() : pipeline(detail::source_of(detail::plan())) {}
+    pipeline() : pipeline(detail::make_state(detail::stage_list(), detail::result_types_of<Result>)) {}
 
     /// A pipeline for any type serves for one, as a copy of it.
     template <std::same_as<any_result> Any>
         requires(!std::same_as<Result, any_result>)
-    pipeline(const pipeline<Any>& other) : pipeline(detail::source_of(other))
+    pipeline(const pipeline<Any>& other) : pipeline(detail::access::state_of(other))
     {
     }
 
     /// The builder's name, which errors, events and metrics give.
-    const std::string& name() const noexcept { return detail::name_of(*detail::source_of(*this)); }
+    const std::string& name() const noexcept { return detail::name_of(*detail::access::state_of(*this)); }
 
     /// From now on, this pipeline and its copies use the policies of `next`. Calls in flight are not
     /// disturbed, and a policy that the two share keeps its state. The name and the registry stay.
+    ///
+    /// Throws `std::invalid_argument` if this was made as a `pipeline<>` and `next` is for one result type.
     void replace(const pipeline& next) const
     {
-        detail::replace_plan(*detail::source_of(*this), *detail::current_plan(*detail::source_of(next)));
+        detail::replace_stages(*detail::access::state_of(*this),
+                               *detail::current_stages(*detail::access::state_of(next)));
     }
 
 private:
-    template <class>
-    friend class pipeline_builder;
+    friend detail::access;
 
-    explicit pipeline(detail::shared_source source) : policy<Result, repeats::yes>(std::move(source)) {}
+    explicit pipeline(detail::shared_state state) : policy<Result, repeats::yes>(std::move(state)) {}
 };
 
 } // namespace breakwater

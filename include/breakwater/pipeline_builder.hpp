@@ -4,7 +4,7 @@
 #include <breakwater/cache.hpp>
 #include <breakwater/chaos.hpp>
 #include <breakwater/circuit_breaker.hpp>
-#include <breakwater/detail/plan_builder.hpp>
+#include <breakwater/detail/stage_list_builder.hpp>
 #include <breakwater/fallback.hpp>
 #include <breakwater/hedge.hpp>
 #include <breakwater/pipeline.hpp>
@@ -15,12 +15,16 @@
 #include <concepts>
 #include <memory>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
 namespace breakwater {
 
 namespace detail {
+
+/// The policies that a settings file may name. Each is a `file_policy`.
+using built_in_policies = std::tuple<timeout, retry, circuit_breaker, bulkhead, rate_limiter, hedge, chaos>;
 
 template <class First, class Second>
 using first_fixed = std::conditional_t<std::same_as<First, any_result>, Second, First>;
@@ -83,7 +87,7 @@ public:
     template <class T>
     [[nodiscard]] pipeline_builder<T> fallback(const breakwater::fallback<T>& shared) const
     {
-        return fix<T>().add(shared);
+        return fix<T>(parts_).add(shared);
     }
 
     /// Fixes the result type, which must be named unless it is fixed already.
@@ -97,7 +101,7 @@ public:
     template <class T>
     [[nodiscard]] pipeline_builder<T> cache(const breakwater::cache<T>& shared) const
     {
-        return fix<T>().add(shared);
+        return fix<T>(parts_).add(shared);
     }
 
     /// Fixes the result type, and has every policy count a value as a failure if `test` gives true or an
@@ -105,8 +109,8 @@ public:
     template <class T, std::invocable<const T&> Test>
     [[nodiscard]] pipeline_builder<T> fail_if(Test test) const
     {
-        pipeline_builder<T> fixed = fix<T>();
-        fixed.parts_.classify([test = std::move(test)](value_view value) -> error_code {
+        detail::stage_list_builder parts = parts_;
+        parts.classify([test = std::move(test)](value_view value) -> error_code {
             if (!value.get_if<T>())
                 return {};
             if constexpr (std::convertible_to<std::invoke_result_t<Test, const T&>, error_code>)
@@ -114,7 +118,7 @@ public:
             else
                 return test(*value.get_if<T>()) ? errc::bad_result : error_code();
         });
-        return fixed;
+        return fix<T>(std::move(parts));
     }
 
     /// Adds a stage of your own.
@@ -129,21 +133,23 @@ public:
         requires std::same_as<T, any_result> || std::same_as<T, Result>
     pipeline_builder& add(const policy<T, Repeats>& shared)
     {
-        parts_.add(detail::source_of(shared));
+        parts_.add(detail::access::state_of(shared));
         return *this;
     }
 
     /// Throws `std::invalid_argument`, and says why, if one of the policies could never act.
     /// Pipelines built from one builder share its policies.
-    [[nodiscard]] pipeline<Result> build() const { return pipeline<Result>(parts_.build()); }
+    [[nodiscard]] pipeline<Result> build() const
+    {
+        return detail::access::make<pipeline<Result>>(parts_.build(detail::result_types_of<Result>));
+    }
 
     std::string_view name() const noexcept { return parts_.name(); }
 
 private:
-    template <class>
-    friend class pipeline_builder;
+    friend detail::access;
 
-    explicit pipeline_builder(const detail::plan_builder& parts) : parts_(parts) {}
+    explicit pipeline_builder(const detail::stage_list_builder& parts) : parts_(parts) {}
 
     template <class Policy, class Options>
     pipeline_builder& make(const Options& options)
@@ -152,15 +158,15 @@ private:
     }
 
     template <class T>
-    pipeline_builder<T> fix() const
+    static pipeline_builder<T> fix(detail::stage_list_builder parts)
     {
         static_assert(
             std::same_as<detail::first_fixed<Result, T>, T>,
             "breakwater: every fallback, cache and fail_if in a pipeline must be for the same result type");
-        return pipeline_builder<T>(parts_);
+        return detail::access::make<pipeline_builder<T>>(std::move(parts));
     }
 
-    detail::plan_builder parts_;
+    detail::stage_list_builder parts_;
 };
 
 } // namespace breakwater

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <breakwater/call_options.hpp>
-#include <breakwater/detail/driver.hpp>
+#include <breakwater/detail/access.hpp>
+#include <breakwater/detail/delivery.hpp>
 #include <breakwater/detail/kept_options.hpp>
 #include <breakwater/detail/misuse.hpp>
 #include <breakwater/stage.hpp>
@@ -15,13 +16,11 @@ namespace breakwater {
 /// Whether a policy may make a call more than once.
 enum class repeats : bool { no, yes };
 
-template <class Result, repeats Repeats>
-class policy;
-
 namespace detail {
 
-template <class Result, repeats Repeats>
-const shared_source& source_of(const policy<Result, Repeats>& handle) noexcept;
+template <class Result>
+inline constexpr result_types result_types_of =
+    std::is_same_v<Result, any_result> ? result_types::any : result_types::one;
 
 // Spelled out, so that asking whether a policy can be called does not set off the messages for misuse.
 template <class Result, bool Repeats, bool AsOutcome, class Call>
@@ -47,7 +46,10 @@ class policy {
 
 public:
     /// A policy of one stage.
-    explicit policy(std::shared_ptr<stage> only) : source_(detail::source_of(std::move(only))) {}
+    explicit policy(std::shared_ptr<stage> only)
+        : state_(detail::make_state(std::move(only), detail::result_types_of<Result>))
+    {
+    }
 
     // Copies even when moved from, so that no handle is ever empty.
     policy(const policy&) = default;
@@ -88,19 +90,19 @@ public:
     }
 
     /// Its stages with their live numbers, its worst-case duration and its worst-case number of calls.
-    description describe() const { return detail::current_plan(*source_)->describe(); }
+    description describe() const { return detail::current_stages(*state_)->describe(); }
 
 protected:
-    explicit policy(detail::shared_source source) noexcept : source_(std::move(source)) {}
+    explicit policy(detail::shared_state state) noexcept : state_(std::move(state)) {}
 
     template <class Stage>
     Stage& only_stage() const noexcept
     {
-        return static_cast<Stage&>(detail::first_stage(*source_));
+        return static_cast<Stage&>(detail::first_stage(*state_));
     }
 
 private:
-    friend const detail::shared_source& detail::source_of<>(const policy&) noexcept;
+    friend detail::access;
 
     template <bool AsOutcome, class Call, class Options>
     guarded<AsOutcome, Call> guard(Call&& call, Options options) const
@@ -111,20 +113,14 @@ private:
         } else {
             using function = detail::function_for<Call>;
             using awaitable = detail::awaitable_of<function>;
-            return detail::drive<AsOutcome, typename awaitable::value_type,
-                                 typename awaitable::executor_type>(
-                detail::as_driver(), detail::hold_plan(*source_), function(std::forward<Call>(call)),
-                std::move(options));
+            using host = detail::root_call<AsOutcome, typename awaitable::value_type,
+                                           typename awaitable::executor_type>;
+            return detail::drive<host>(detail::as_driver(), detail::pin_stages(*state_),
+                                       function(std::forward<Call>(call)), std::move(options));
         }
     }
 
-    detail::shared_source source_;
+    detail::shared_state state_;
 };
-
-template <class Result, repeats Repeats>
-const detail::shared_source& detail::source_of(const policy<Result, Repeats>& handle) noexcept
-{
-    return handle.source_;
-}
 
 } // namespace breakwater

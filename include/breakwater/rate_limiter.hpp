@@ -30,10 +30,16 @@ struct rate_limiter_options {
     fleet_membership fleet = {};
 };
 
+void list_options(option_visitor& visitor, rate_limiter_options& options);
+
 /// An exact token bucket. A call that would wait past `max_wait` or a deadline is refused at once with
 /// `errc::rate_limited`. A cancelled call leaves the queue, and those behind it move up.
 class rate_limiter : public policy<any_result, repeats::no> {
 public:
+    using options_type = rate_limiter_options;
+    static constexpr std::string_view type_name = "rate_limiter";
+    static constexpr bool has_state = true;
+
     explicit rate_limiter(const executor_arg& executor, const rate_limiter_options& options = {});
 
     /// Changes every option but the name and the fleet. Tokens that have been spent stay spent.

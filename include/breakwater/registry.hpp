@@ -29,7 +29,7 @@ public:
     template <class Result>
     pipeline<Result> add(const pipeline<Result>& observed) const
     {
-        add(detail::source_of(observed));
+        add(detail::access::state_of(observed));
         return observed;
     }
 
@@ -47,7 +47,7 @@ public:
     std::uint64_t dropped_events() const noexcept;
 
 private:
-    void add(const detail::shared_source& source) const;
+    void add(const detail::shared_state& source) const;
 
     std::shared_ptr<detail::registry_core> core_;
 };

@@ -29,11 +29,21 @@ struct retry_options {
     std::string_view name = "retry";
 };
 
+void list_options(option_visitor& visitor, retry_options& options);
+
 /// Makes a failed call again. Gives up with the last failure rather than sleep past a deadline.
 /// Cancellation ends a backoff at once, and is never retried.
 class retry : public policy<any_result, repeats::yes> {
 public:
+    using options_type = retry_options;
+    static constexpr std::string_view type_name = "retry";
+    static constexpr bool has_state = false;
+
     explicit retry(const executor_arg& executor, const retry_options& options = {});
+
+    /// Changes every option but `name` and `budget`; a budget has an `update` of its own. Calls in flight use
+    /// the new options from their next failure.
+    void update(const retry_options& options) const;
 };
 
 } // namespace breakwater

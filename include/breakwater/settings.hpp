@@ -3,6 +3,7 @@
 // An optional library: breakwater-settings.
 
 #include <breakwater/pipeline_builder.hpp>
+#include <breakwater/policy_type.hpp>
 
 #include <filesystem>
 #include <map>
@@ -34,9 +35,10 @@ class settings_core;
 /// Pipelines from a TOML file of up to 1 MiB. A cheap handle that any thread may use.
 class settings {
 public:
-    /// `fleet` is the one that policies with `fleet = true` join. Throws `settings_error`.
+    /// `fleet` is the one that policies with `fleet = true` join. `own_types` are policies of your own that
+    /// the file may name. Throws `settings_error`.
     settings(const executor_arg& executor, std::filesystem::path file, named_predicates predicates = {},
-             fleet_membership fleet = {});
+             fleet_membership fleet = {}, const std::vector<policy_type>& own_types = {});
 
     /// The file's pipeline of that name. It follows every reload. Throws `settings_error` if there is none.
     breakwater::pipeline<> pipeline(std::string_view name) const;
@@ -46,7 +48,7 @@ public:
     breakwater::pipeline<Result> pipeline(const pipeline_builder<Result>& outer) const
     {
         breakwater::pipeline<Result> whole = outer.build();
-        attach(detail::source_of(whole));
+        attach(detail::access::state_of(whole));
         return whole;
     }
 
@@ -61,7 +63,7 @@ public:
     void reload() const;
 
 private:
-    void attach(const detail::shared_source& source) const;
+    void attach(const detail::shared_state& source) const;
 
     std::shared_ptr<detail::settings_core> core_;
 };

@@ -32,14 +32,18 @@ struct recent_event {
 struct pipeline_snapshot {
     description pipeline;
     time_point at;
-    std::array<std::uint64_t, 4> calls{};                 ///< By `ending`, as the caller met it.
-    std::array<std::uint64_t, event_kind_count> events{}; ///< By `event_kind`.
-    std::map<std::string, std::uint64_t> rejections;      ///< By policy.
+    std::array<std::uint64_t, 4> calls{}; ///< By `ending`, as the caller met it. Misuse is apart.
+    std::array<std::uint64_t, event_kind_count> events{};                       ///< By `event_kind`.
+    std::map<std::string, std::uint64_t> rejections;                            ///< By policy.
     std::map<std::pair<std::string, circuit_state>, std::uint64_t> transitions; ///< By policy and new state.
     latency_histogram latency;
     std::vector<recent_event> recent; ///< Up to 16, newest first.
+    std::uint64_t misuses = 0;        ///< Calls that ended as `ending::misuse`.
 
-    std::uint64_t count(ending kind) const noexcept { return calls[static_cast<std::size_t>(kind)]; }
+    std::uint64_t count(ending kind) const noexcept
+    {
+        return kind == ending::misuse ? misuses : calls[static_cast<std::size_t>(kind)];
+    }
     std::uint64_t count(event_kind kind) const noexcept { return events[static_cast<std::size_t>(kind)]; }
 };
 

@@ -25,12 +25,27 @@ struct timeout_options {
     bool abandon = false;
 };
 
+/// A timeout's limit and its options as one, as a settings file has them.
+struct timeout_settings : timeout_options {
+    time_span limit = duration::zero();
+};
+
+void list_options(option_visitor& visitor, timeout_settings& options);
+
 /// Cancels a call that runs too long, waits for it to unwind, and ends in `errc::timed_out`.
 /// A good value that comes late is still delivered. The caller's own cancellation passes through, and wins
 /// over the deadline.
 class timeout : public policy<any_result, repeats::no> {
 public:
+    using options_type = timeout_settings;
+    static constexpr std::string_view type_name = "timeout";
+    static constexpr bool has_state = false;
+
     timeout(const executor_arg& executor, time_span limit, const timeout_options& options = {});
+    timeout(const executor_arg& executor, const timeout_settings& settings);
+
+    /// Changes the limit and every option but `name` and `abandon`. Calls in flight keep their deadlines.
+    void update(time_span limit, const timeout_options& options = {}) const;
 };
 
 } // namespace breakwater

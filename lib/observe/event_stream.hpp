@@ -2,11 +2,8 @@
 
 #include "support/listener_list.hpp"
 
+#include <breakwater/context_handle.hpp>
 #include <breakwater/event.hpp>
-
-#include <boost/asio/any_io_executor.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/strand.hpp>
 
 #include <atomic>
 #include <memory>
@@ -17,12 +14,13 @@ namespace breakwater::detail {
 /// call.
 class event_stream : public std::enable_shared_from_this<event_stream> {
 public:
-    explicit event_stream(const boost::asio::any_io_executor& executor) : strand_(executor) {}
+    explicit event_stream(const boost::asio::any_io_executor& executor) : home_(executor) {}
 
     subscription subscribe(std::function<void(const event&)> listener)
     {
         return listeners_.add(std::move(listener));
     }
+    time_point now() const noexcept { return home_.now(); }
     std::uint64_t dropped() const noexcept { return dropped_; }
 
     void publish(const event& happened)
@@ -35,7 +33,7 @@ public:
             return;
         }
         ++backlog_;
-        boost::asio::post(strand_, [self = shared_from_this(), happened] {
+        home_.post([self = shared_from_this(), happened] {
             --self->backlog_;
             self->listeners_.notify(happened);
         });
@@ -44,7 +42,7 @@ public:
 private:
     static constexpr int max_backlog = 10'000;
 
-    boost::asio::strand<boost::asio::any_io_executor> strand_;
+    context_handle home_;
     listener_list<event> listeners_;
     std::atomic<int> backlog_ = 0;
     std::atomic<std::uint64_t> dropped_ = 0;

@@ -77,7 +77,7 @@ void observer::remember(const event& happened)
     std::rotate(recent.begin(), entry, entry + 1);
 }
 
-void observer::follow(const shared_plan& stages, const shared_plan& in_place_of)
+void observer::follow(const shared_stages& stages, const shared_stages& in_place_of)
 {
     const auto listener = [weak = weak_from_this()](const event& happened) {
         if (const auto self = weak.lock())
@@ -86,10 +86,10 @@ void observer::follow(const shared_plan& stages, const shared_plan& in_place_of)
     decltype(subscriptions_) other;
     {
         const std::lock_guard lock(mutex_);
-        // By owner: locking `plan_` could make us the last, and end users' objects under the mutex.
-        if (in_place_of && (plan_.owner_before(in_place_of) || in_place_of.owner_before(plan_)))
+        // By owner: locking `stages_` could make us the last, and end users' objects under the mutex.
+        if (in_place_of && (stages_.owner_before(in_place_of) || in_place_of.owner_before(stages_)))
             return;
-        plan_ = stages;
+        stages_ = stages;
         for (const auto& each : stages->stages)
             if (!other.contains(each) && !other.insert(subscriptions_.extract(each)).inserted)
                 other.emplace(each, each->subscribe(listener));
@@ -116,7 +116,7 @@ pipeline_snapshot observer::snapshot(time_point now)
 {
     std::unique_lock lock(mutex_);
     pipeline_snapshot whole = events_;
-    const shared_plan stages = plan_.lock();
+    const shared_stages stages = stages_.lock();
     lock.unlock();
 
     if (stages)
@@ -126,6 +126,7 @@ pipeline_snapshot observer::snapshot(time_point now)
     for (shard& each : shards_) {
         const std::lock_guard shard_lock(each.lock);
         std::ranges::transform(whole.calls, each.calls, whole.calls.begin(), std::plus());
+        whole.misuses += each.calls[static_cast<std::size_t>(ending::misuse)];
         std::ranges::transform(whole.latency.counts, each.latency.counts, whole.latency.counts.begin(),
                                std::plus());
         whole.latency.total_seconds += each.latency.total_seconds;

@@ -3,7 +3,7 @@
 #include "support/spin_lock.hpp"
 #include "support/thread_shard.hpp"
 
-#include <breakwater/detail/plan.hpp>
+#include <breakwater/detail/stage_list.hpp>
 #include <breakwater/snapshot.hpp>
 #include <breakwater/subscription.hpp>
 
@@ -31,8 +31,8 @@ public:
     void report(event happened);
 
     /// From now on, reads its live numbers from `stages` and hears their events; unless they take the place
-    /// of a plan that it has already left for another pipeline's.
-    void follow(const shared_plan& stages, const shared_plan& in_place_of);
+    /// of a stage list that it has already left for another pipeline's.
+    void follow(const shared_stages& stages, const shared_stages& in_place_of);
 
     /// Whether a registry still lists it.
     bool is_listed() const;
@@ -43,7 +43,7 @@ public:
 private:
     struct alignas(cache_line) shard {
         spin_lock lock;
-        std::array<std::uint64_t, 4> calls{};
+        std::array<std::uint64_t, ending_count> calls{};
         latency_histogram latency;
     };
 
@@ -54,7 +54,7 @@ private:
 
     mutable std::mutex mutex_;
     std::weak_ptr<event_stream> stream_;
-    std::weak_ptr<const plan> plan_;
+    std::weak_ptr<const stage_list> stages_;
     std::map<std::weak_ptr<stage>, subscription, std::owner_less<>> subscriptions_;
     pipeline_snapshot events_; // the parts that events fill in
 };

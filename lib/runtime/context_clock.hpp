@@ -16,19 +16,21 @@ public:
         return set == unset ? clock_type::now() : set;
     }
 
+    /// The time as of the last timer tick, at most 10 ms ago, at a fraction of the cost.
+    time_point coarse_now() const noexcept
+    {
+#ifdef CLOCK_MONOTONIC_COARSE
+        if (std::timespec coarse{}; !is_virtual() && ::clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse) == 0)
+            return time_point(std::chrono::seconds(coarse.tv_sec) + std::chrono::nanoseconds(coarse.tv_nsec));
+#endif
+        return now();
+    }
+
     /// `now() >= moment`, at a fraction of the cost while `moment` is far off.
     bool has_reached(time_point moment) const noexcept
     {
-#ifdef CLOCK_MONOTONIC_COARSE
-        // The coarse clock is the steady one as of the last timer tick, at most 10 ms ago.
         constexpr std::chrono::milliseconds margin(50);
-        std::timespec coarse{};
-        if (!is_virtual() && ::clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse) == 0 &&
-            time_point(std::chrono::seconds(coarse.tv_sec) + std::chrono::nanoseconds(coarse.tv_nsec) +
-                       margin) < moment)
-            return false;
-#endif
-        return now() >= moment;
+        return later(coarse_now(), margin) >= moment && now() >= moment;
     }
 
     bool is_virtual() const noexcept { return virtual_now_.load(std::memory_order_relaxed) != unset; }

@@ -20,11 +20,20 @@ public:
     {
         const std::lock_guard lock(mutex_);
         engine_.seed(value);
+        is_seeded_ = true;
+    }
+
+    /// Gives a forked process numbers of its own, unless a test has chosen them.
+    void diverge()
+    {
+        if (!is_seeded_)
+            engine_.seed(std::random_device()());
     }
 
 private:
     std::mutex mutex_;
     std::mt19937_64 engine_{std::random_device()()};
+    bool is_seeded_ = false;
 };
 
 } // namespace breakwater::detail

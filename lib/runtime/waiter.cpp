@@ -1,6 +1,6 @@
 #include "waiter.hpp"
 
-#include "runtime.hpp"
+#include "context_service.hpp"
 
 #include <breakwater/waker.hpp>
 
@@ -18,55 +18,92 @@ void waker::wake() const
 
 namespace detail {
 
-asio::awaitable<void> waiter::wait()
+async_event& waiter::begin(const asio::any_io_executor& executor)
 {
-    return continuation::suspend([this](continuation suspended) { park(std::move(suspended)); });
+    home_.waiters().add(*this);
+    std::unique_lock lock(mutex_);
+    if (!home_.accepts_posts_from_other_threads() && !home_.clock().is_virtual()) {
+        only_poster_ = std::this_thread::get_id();
+        poll_interval_ = std::chrono::microseconds(500);
+    }
+    lock.unlock();
+    const bool is_due = until_ != never && home_.clock().has_reached(until_);
+    if (!is_due)
+        set_timer();
+    lock.lock();
+    executor_ = &executor;
+    is_woken_ = is_woken_ || is_due;
+    if (is_woken_)
+        post_check();
+    return ended_;
 }
 
-void waiter::park(continuation suspended)
+void waiter::set_timer()
 {
-    if (until_ != never) {
-        if (home_.clock().has_reached(until_))
-            wake();
-        else
-            home_.deadlines().set(*this, until_);
+    constexpr duration longest_poll = std::chrono::milliseconds(20);
+    if (poll_interval_ != duration::zero()) {
+        poll_interval_ = std::min(2 * poll_interval_, longest_poll);
+        home_.deadlines().set(*this, std::min(until_, home_.clock().now() + poll_interval_));
+    } else if (until_ != never) {
+        home_.deadlines().set(*this, until_);
     }
-    home_.waiters().add(*this);
-
-    const std::lock_guard lock(mutex_);
-    resume_ = std::move(suspended);
-    if (woken_)
-        post_resumption();
 }
 
 bool waiter::wake()
 {
     const std::lock_guard lock(mutex_);
-    if (std::exchange(woken_, true))
+    if (std::exchange(is_woken_, true))
         return false;
-    if (resume_)
-        post_resumption();
+    if (executor_ && (only_poster_ == std::thread::id() || only_poster_ == std::this_thread::get_id()))
+        post_check();
     return true;
+}
+
+void waiter::on_expiry()
+{
+    if (poll_interval_ == duration::zero())
+        wake();
+    else
+        post_check();
 }
 
 // Posted under the lock, so that the context cannot finish shutting down meanwhile. The message does not own
 // the coroutine: a dying strand destroys it on the spot, which would unwind a whole queue recursively.
-void waiter::post_resumption()
+void waiter::post_check()
 {
-    asio::post(executor_, [self = shared_from_this()] { self->leave().resume(); });
+    asio::post(*executor_, [self = shared_from_this()] { self->check(); });
 }
 
-continuation waiter::leave()
+void waiter::check()
 {
     std::unique_lock lock(mutex_);
-    continuation resume(std::move(resume_));
+    is_woken_ = is_woken_ || home_.clock().has_reached(until_);
+    const bool must_poll_again = !is_woken_;
     lock.unlock();
-    if (resume) {
-        if (until_ != never)
+    if (must_poll_again)
+        set_timer();
+    else if (leave())
+        ended_.set();
+}
+
+void waiter::abandon()
+{
+    if (leave())
+        ended_.drop();
+}
+
+bool waiter::leave()
+{
+    std::unique_lock lock(mutex_);
+    is_woken_ = true;
+    const bool was_waiting = std::exchange(executor_, nullptr) != nullptr;
+    lock.unlock();
+    if (was_waiting) {
+        if (until_ != never || poll_interval_ != duration::zero())
             home_.deadlines().cancel(*this);
         home_.waiters().remove(*this);
     }
-    return resume;
+    return was_waiting;
 }
 
 void waiting_room::add(waiter& parked)

@@ -1,57 +1,51 @@
 #pragma once
 
-#include "deadline_queue.hpp"
+#include <breakwater/context_handle.hpp>
+#include <breakwater/detail/async_event.hpp>
 
-#include <breakwater/detail/continuation.hpp>
-
-#include <boost/asio/any_io_executor.hpp>
-#include <boost/asio/awaitable.hpp>
 #include <boost/intrusive/list.hpp>
 
 #include <memory>
 #include <mutex>
+#include <thread>
 
 namespace breakwater::detail {
 
-class runtime;
-
 /// One wait of one coroutine, which the first of a time and any number of wake-ups ends.
 /// It does not say which: whoever waits looks at the state that they were waiting on.
-class waiter final : public alarm,
+class waiter final : private timer_entry,
                      public boost::intrusive::list_base_hook<>,
                      public std::enable_shared_from_this<waiter> {
 public:
-    /// `executor` must last as long as the waiting coroutine.
-    waiter(runtime& home, const asio::any_io_executor& executor, time_point until) noexcept
-        : home_(home), executor_(executor), until_(until)
-    {
-    }
+    waiter(context_service& home, time_point until) noexcept : home_(home), until_(until) {}
 
-    /// Await it once. It always suspends.
-    asio::awaitable<void> wait();
+    /// Call it once, and await the event. `executor` must last until then.
+    async_event& begin(const asio::any_io_executor& executor);
 
     /// From any thread, before, during or after the wait. True for the one that ends it.
     bool wake();
 
-    /// Like `wake`, but runs the coroutine at once. Call it on the coroutine's executor, during the wait or
-    /// after.
-    void resume_here() { leave().resume(); }
-
     /// Destroys the waiting coroutine.
-    void abandon() { leave(); }
+    void abandon();
 
 private:
-    void ring() override { wake(); }
-    void park(continuation suspended);
-    void post_resumption();
-    continuation leave();
+    void on_expiry() override;
+    void set_timer();
+    void post_check();
+    void check();
+    bool leave();
 
-    runtime& home_;
-    const asio::any_io_executor& executor_;
+    context_service& home_;
     time_point until_;
     std::mutex mutex_;
-    continuation resume_;
-    bool woken_ = false;
+    const asio::any_io_executor* executor_ = nullptr; // set while it waits
+    bool is_woken_ = false;
+
+    // A context that takes no locks must not be posted to from another thread, so its waiters poll instead.
+    std::thread::id only_poster_;
+    duration poll_interval_{};
+
+    async_event ended_;
 };
 
 /// A context's waiting coroutines. Asio does not know of them, so they are destroyed from here at shutdown.

@@ -49,7 +49,8 @@ private:
 
 std::optional<bool> health_shown_by(const bw::call_context& call)
 {
-    if (call.is_blameless() || call.kind() == bw::ending::rejection ||
+    if (call.is_blameless() || call.missed_deadline() ||
+        (call.cut_off() && !call.cut_off()->had_whole_timeout) || call.kind() == bw::ending::rejection ||
         call.kind() == bw::ending::cancellation)
         return std::nullopt;
     return call.kind() == bw::ending::success && !call.is_late();

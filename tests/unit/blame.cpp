@@ -112,9 +112,9 @@ TEST_CASE("a local rejection does not count against the breaker")
     });
 }
 
-TEST_CASE("a timeout counts only if most of its time went on the service")
+TEST_CASE("a timeout counts only if nine tenths of its time went on the service")
 {
-    for (const auto queued : {400ms, 600ms, 5000ms}) {
+    for (const auto queued : {90ms, 110ms, 600ms, 5000ms}) {
         CAPTURE(queued);
         in_every_arrangement([queued](blame_world& in) {
             const auto call = in.arrange([&] {
@@ -125,7 +125,7 @@ TEST_CASE("a timeout counts only if most of its time went on the service")
                     co_return co_await busy(hangs());
                 }(seats);
             });
-            CHECK(in.after_two(call) == (queued < 500ms ? circuit_state::open : circuit_state::closed));
+            CHECK(in.after_two(call) == (queued < 100ms ? circuit_state::open : circuit_state::closed));
         });
     }
 }

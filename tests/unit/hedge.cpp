@@ -107,7 +107,7 @@ TEST_CASE_FIXTURE(world, "cancellation ends every attempt and starts no more")
 TEST_CASE_FIXTURE(world, "a timeout around it trips the breaker inside, and no hedge starts at the deadline")
 {
     service backend{*this, hanging()};
-    const bw::circuit_breaker breaker{ex, small_breaker()};
+    const bw::circuit_breaker breaker{ex, {.trip = bw::consecutive_failures{1}}};
     const auto guarded = bw::pipeline_builder{ex}
                              .timeout(1s)
                              .hedge({.after = 500ms, .max_attempts = 5})

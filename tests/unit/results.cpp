@@ -175,10 +175,10 @@ TEST_CASE_FIXTURE(world, "a value can be a failure, and is delivered if it is th
     {
         CHECK(finish(builder.retry(plain_retry(3, 1s)).build()(unavailable))->value->status == 503);
     }
-    SUBCASE("after the deadline")
+    SUBCASE("but not after the deadline")
     {
-        CHECK(finish(builder.timeout(1s).build()([] { return returns(reply{503}, 2s); }))->value->status ==
-              503);
+        CHECK(finish(builder.timeout(1s).build()([] { return returns(reply{503}, 2s); }))->code() ==
+              bw::errc::timed_out);
     }
     SUBCASE("but not once a rejection has followed")
     {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Every use of Asio's internals. Most make a call fast, and give way to their twins in `asio_public.hpp` on
-// Boost versions newer than those we test, or when BREAKWATER_PUBLIC_ASIO_ONLY is defined.
+// Every use of Asio's internals. Most of them make a call fast. On Boost versions newer than those we test,
+// or with BREAKWATER_PUBLIC_ASIO_ONLY, `asio_public.hpp` gives the same names instead.
 
 #include <boost/asio/io_context.hpp>
 #include <boost/version.hpp>
@@ -14,13 +14,24 @@
 
 namespace breakwater::detail {
 
+/// What a context's concurrency hint promises.
+struct context_threading {
+    bool has_one_thread;
+    bool accepts_posts_from_other_threads;
+};
+
 // Both routes need this, and before Boost 1.87 there is no public way to ask.
-inline bool has_concurrency_hint_one(boost::asio::execution_context& context)
+inline context_threading threading_of(boost::asio::execution_context& context)
 {
 #if BOOST_VERSION >= 108700
-    return boost::asio::config(context).get("scheduler", "concurrency_hint", 0) == 1;
+    const boost::asio::config settings(context);
+    return {settings.get("scheduler", "concurrency_hint", 0) == 1,
+            settings.get("scheduler", "locking", true)};
 #else
-    return boost::asio::use_service<boost::asio::detail::io_context_impl>(context).concurrency_hint() == 1;
+    const int hint =
+        boost::asio::use_service<boost::asio::detail::io_context_impl>(context).concurrency_hint();
+    const bool locks = BOOST_ASIO_CONCURRENCY_HINT_IS_LOCKING(SCHEDULER, hint);
+    return {hint == 1 || !locks || !BOOST_ASIO_CONCURRENCY_HINT_IS_LOCKING(REACTOR_IO, hint), locks};
 #endif
 }
 
@@ -30,6 +41,7 @@ inline bool has_concurrency_hint_one(boost::asio::execution_context& context)
 #include <breakwater/detail/asio_public.hpp>
 #else
 
+#include <breakwater/detail/async_event.hpp>
 #include <breakwater/detail/cancellation_setup.hpp>
 #include <breakwater/detail/frame_memory.hpp>
 
@@ -39,133 +51,162 @@ inline bool has_concurrency_hint_one(boost::asio::execution_context& context)
 #include <utility>
 
 namespace breakwater::detail {
-struct entry_frame_key;
+struct private_members_key;
 }
 
-// A coroutine's entry frame befriends every specialisation of this template.
+// Asio's frames and awaitables befriend every specialisation of this template. Each return type is spelled
+// out, so that a Boost whose members differ fails to compile.
 template <>
-class boost::asio::detail::awaitable_thread<breakwater::detail::entry_frame_key> {
+class boost::asio::detail::awaitable_thread<breakwater::detail::private_members_key> {
 public:
-    static auto& executor(auto& entry) noexcept { return entry.u_.executor_; }
-    static auto& parent(auto& entry) noexcept { return entry.parent_cancellation_slot_; }
-    static auto& state(auto& entry) noexcept { return entry.cancellation_state_; }
-    static auto& throws(auto& entry) noexcept { return entry.throw_if_cancelled_; }
+    template <class Executor>
+    using entry = awaitable_frame<awaitable_thread_entry_point, Executor>;
+
+    template <class Executor>
+    static const Executor& executor(entry<Executor>& frame) noexcept
+    {
+        return frame.u_.executor_;
+    }
+    static cancellation_slot& parent(auto& frame) noexcept { return frame.parent_cancellation_slot_; }
+    static cancellation_state& state(auto& frame) noexcept { return frame.cancellation_state_; }
+    static bool& throws(auto& frame) noexcept { return frame.throw_if_cancelled_; }
+
+    template <class T, class Executor>
+    static awaitable_frame<T, Executor>& frame_of(awaitable<T, Executor>& owner) noexcept
+    {
+        static_assert(sizeof(owner) == sizeof(void*), "an awaitable is assumed to be only its frame");
+        return *owner.frame_;
+    }
+
+    template <class T, class Executor>
+    static awaitable<T, Executor> owner_of(awaitable_frame<T, Executor>& frame) noexcept
+    {
+        return awaitable<T, Executor>(&frame);
+    }
 };
 
 namespace breakwater::detail {
 
 inline constexpr bool uses_asio_internals = true;
 
-/// A walk's own coroutines are drivers too.
-template <class First>
-concept driver_marker = std::same_as<First, as_driver> || std::same_as<First, walk&>;
+using private_members = asio::detail::awaitable_thread<private_members_key>;
 
-struct early_exit {
-    std::exception_ptr* exception;
-};
-
-/// An awaitable whose end is awaited apart from its result, so that a driver can suspend between the two.
-template <class T, class Executor>
-class awaited {
-public:
-    explicit awaited(asio::awaitable<T, Executor> work) noexcept : work_(std::move(work)) {}
-
-    awaited& end() noexcept { return *this; }
-    T get() { return work_.await_resume(); }
-
-private:
-    template <class, class>
-    friend struct driver_promise;
-
-    asio::awaitable<T, Executor> work_;
-};
-
-/// The thread of execution that runs the current coroutine, once `co_await view.attach()` has found it.
+/// Asio's thread of execution that runs the current coroutine, once `co_await view.attach()` has found it.
 template <class Executor>
 class thread_view {
     using thread = asio::detail::awaitable_thread<Executor>;
     using frame = asio::detail::awaitable_frame_base<Executor>;
-    using fields = asio::detail::awaitable_thread<entry_frame_key>;
 
     struct protected_members : frame {
-        static constexpr auto attached_thread = &protected_members::attached_thread_;
+        static constexpr thread* frame::* attached_thread = &protected_members::attached_thread_;
     };
 
 public:
-    // Asio runs an awaited function on the suspended frame, then resumes whichever frame is on top.
-    struct attacher {
-        thread* operator()(frame* current) const noexcept
+    struct attach_request {
+        void operator()(frame& current) const noexcept
         {
-            view->entry_ = (current->*protected_members::attached_thread)->entry_point();
-            return nullptr;
+            view->entry_ = (current.*protected_members::attached_thread)->entry_point();
         }
 
         thread_view* view;
     };
 
-    attacher attach() noexcept { return {this}; }
+    /// A driver awaits `attach` first, and `detach` last.
+    attach_request attach() noexcept { return {this}; }
+    static std::suspend_never detach() noexcept { return {}; }
 
     /// Awaiting this in a driver ends it with `exception`, without the cost of throwing it there.
-    static early_exit exit_with(std::exception_ptr& exception) noexcept { return {&exception}; }
+    static std::exception_ptr* exit_with(std::exception_ptr& exception) noexcept { return &exception; }
 
-    const Executor& executor() const noexcept { return fields::executor(*entry_); }
-    asio::cancellation_state state() const noexcept { return fields::state(*entry_); }
-    bool throws() const noexcept { return fields::throws(*entry_); }
+    const Executor& executor() const noexcept { return private_members::executor(*entry_); }
+    asio::cancellation_slot& parent_slot() const noexcept { return private_members::parent(*entry_); }
+    asio::cancellation_state& state() const noexcept { return private_members::state(*entry_); }
+    bool& throws() const noexcept { return private_members::throws(*entry_); }
 
     /// The guarded call that this thread of execution is inside, if any.
-    walk* enclosing() const noexcept { return reinterpret_cast<walk*>(spare_pointer()); }
-
-    /// Puts it inside `call` for good. The result is for the twin, where that must be undone.
-    [[nodiscard]] walk* join(walk* call) const noexcept
-    {
-        spare_pointer() = reinterpret_cast<thread*>(call);
-        return call;
-    }
-
-    cancellation_setup setup() const noexcept
-    {
-        return {fields::parent(*entry_), state(), enclosing(), throws()};
-    }
-
-    void set_up(const cancellation_setup& next) const noexcept
-    {
-        fields::parent(*entry_) = next.parent;
-        fields::state(*entry_) = next.state;
-        spare_pointer() = reinterpret_cast<thread*>(next.enclosing);
-        fields::throws(*entry_) = next.throws;
-    }
+    execution* enclosing() const noexcept { return reinterpret_cast<execution*>(spare_pointer()); }
+    void set_enclosing(execution* call) const noexcept { spare_pointer() = reinterpret_cast<thread*>(call); }
 
 private:
     // Asio leaves this null, and does not read it, from when the entry frame awaits another until that ends.
     thread*& spare_pointer() const noexcept { return entry_->*protected_members::attached_thread; }
 
-    asio::detail::awaitable_frame<asio::detail::awaitable_thread_entry_point, Executor>* entry_ = nullptr;
+    private_members::entry<Executor>* entry_ = nullptr;
 };
 
-/// A driver's promise: Asio's, with memory of its own and less to do at each `co_await`.
+/// The way into a cancellation scope: while this lives, the driver's own thread of execution is cancelled as
+/// `scope` says. Await `end()`, and then take the result with `get()`.
+template <class T, class Executor>
+class scoped_work {
+public:
+    /// `scope` is null if nothing can cancel the work.
+    scoped_work(const thread_view<Executor>& thread, execution& call, cancellation_setup* scope,
+                asio::awaitable<T, Executor> work) noexcept
+        : thread_(thread),
+          parent_slot_(thread.parent_slot()),
+          state_(thread.state()),
+          enclosing_(thread.enclosing()),
+          throws_(thread.throws()),
+          work_(std::move(work))
+    {
+        thread.set_enclosing(&call);
+        if (scope) {
+            thread.parent_slot() = scope->parent;
+            thread.state() = scope->state;
+            thread.throws() = scope->throws;
+            scope->current = &thread.state();
+        }
+    }
+
+    scoped_work(const scoped_work&) = delete;
+    scoped_work& operator=(const scoped_work&) = delete;
+
+    ~scoped_work()
+    {
+        // Work that has not ended is destroyed while it is still inside the scope.
+        if (work_.valid()) [[unlikely]] {
+            const asio::awaitable<T, Executor> unfinished = std::move(work_);
+        }
+        thread_.parent_slot() = parent_slot_;
+        thread_.state() = state_;
+        thread_.set_enclosing(enclosing_);
+        thread_.throws() = throws_;
+    }
+
+    asio::detail::awaitable_frame_base<Executor>& end() noexcept { return private_members::frame_of(work_); }
+    T get() { return work_.await_resume(); }
+
+private:
+    const thread_view<Executor>& thread_;
+    asio::cancellation_slot parent_slot_;
+    asio::cancellation_state state_;
+    execution* enclosing_;
+    bool throws_;
+    asio::awaitable<T, Executor> work_;
+};
+
+/// Asio's promise, with memory of its own and no check for cancellation at each `co_await`, since a driver
+/// makes its own checks.
 template <class T, class Executor>
 struct driver_promise : asio::detail::awaitable_frame<T, Executor> {
-    using base = asio::detail::awaitable_frame<T, Executor>;
+    using frame = asio::detail::awaitable_frame_base<Executor>;
 
-    // Makes no check for cancellation, since a driver has always just made its own.
-    template <class U>
-    struct inner_end {
-        static bool await_ready() noexcept { return false; }
-        void await_suspend(std::coroutine_handle<driver_promise> driver)
+    struct inner_frame : std::suspend_always {
+        void await_suspend(std::coroutine_handle<driver_promise> driver) const noexcept
         {
-            work.await_suspend(std::coroutine_handle<base>::from_promise(driver.promise()));
+            inner->push_frame(&driver.promise());
         }
-        static void await_resume() noexcept {}
 
-        asio::awaitable<U, Executor>& work;
+        frame* inner;
     };
 
-    template <class U>
-    struct inner_call : inner_end<U> {
-        U await_resume() { return this->work.await_resume(); }
+    struct inner_coroutine : inner_frame {
+        void await_resume() const { owner->await_resume(); }
+
+        asio::awaitable<void, Executor>* owner;
     };
 
-    struct leave_now : std::suspend_always {
+    struct early_exit : std::suspend_always {
         static void await_suspend(std::coroutine_handle<driver_promise> driver) noexcept
         {
             driver.promise().pop_frame();
@@ -176,34 +217,35 @@ struct driver_promise : asio::detail::awaitable_frame<T, Executor> {
     {
         return frame_memory::allocate(size);
     }
-    [[gnu::always_inline]] static void operator delete(void* frame, std::size_t size) noexcept
+    [[gnu::always_inline]] static void operator delete(void* memory, std::size_t size) noexcept
     {
-        frame_memory::deallocate(frame, size);
+        frame_memory::deallocate(memory, size);
     }
 
-    using base::await_transform;
-
-    template <class U>
-    inner_call<U> await_transform(asio::awaitable<U, Executor>&& work) noexcept
+    asio::awaitable<T, Executor> get_return_object() noexcept
     {
-        return {{work}};
+        this->coro_ = std::coroutine_handle<driver_promise>::from_promise(*this);
+        return private_members::owner_of<T, Executor>(*this);
     }
 
-    template <class U>
-    inner_end<U> await_transform(awaited<U, Executor>& inner) noexcept
+    static inner_frame await_transform(frame& inner) noexcept { return {{}, &inner}; }
+
+    static inner_coroutine await_transform(asio::awaitable<void, Executor>&& inner) noexcept
     {
-        return {inner.work_};
+        return {{{}, &private_members::frame_of(inner)}, &inner};
     }
 
-    std::suspend_never await_transform(typename thread_view<Executor>::attacher attach) noexcept
+    static std::suspend_never await_transform(std::suspend_never nothing) noexcept { return nothing; }
+
+    std::suspend_never await_transform(typename thread_view<Executor>::attach_request attach) noexcept
     {
-        attach(this);
+        attach(*this);
         return {};
     }
 
-    leave_now await_transform(early_exit exit) noexcept
+    early_exit await_transform(std::exception_ptr* exception) noexcept
     {
-        this->pending_exception_ = std::move(*exit.exception);
+        this->pending_exception_ = std::move(*exception);
         return {};
     }
 };
@@ -223,37 +265,40 @@ private:
     asio::detail::io_context_impl& scheduler_;
 };
 
+/// Whether no copy of `strand` exists, and so no handler is on it or can reach it.
+template <class Strand>
+bool is_unshared(const Strand& strand) noexcept
+{
+    return strand.impl_.use_count() == 1;
+}
+
 } // namespace breakwater::detail
 
-template <class T, class Executor, breakwater::detail::driver_marker First, class... Rest>
-struct std::coroutine_traits<boost::asio::awaitable<T, Executor>, First, Rest...> {
+template <class T, class Executor, class... Rest>
+struct std::coroutine_traits<boost::asio::awaitable<T, Executor>, breakwater::detail::as_driver, Rest...> {
     using promise_type = breakwater::detail::driver_promise<T, Executor>;
 };
 
 namespace breakwater::detail {
 
-template <class Executor, class Done>
+template <class Executor>
 asio::awaitable<asio::detail::awaitable_thread_entry_point, Executor>
-entry_point(as_driver /*tag*/, Done done, asio::awaitable<void, Executor> body)
+entry_point(as_driver /*tag*/, end_notifier notify, asio::awaitable<void, Executor> body)
 {
-    std::exception_ptr thrown;
-    try {
-        // A local, so that whatever the body refers to in `done` outlasts it.
+    {
+        // A local, so that it is destroyed before `notify` is used or destroyed.
         asio::awaitable<void, Executor> running = std::move(body);
         co_await std::move(running);
-    } catch (...) {
-        thrown = std::current_exception();
     }
-    done(std::move(thrown));
+    notify();
 }
 
-/// Runs `body` as a thread of execution that nothing cancels, and then `done`, with what it threw. Call it on
-/// `executor`, which must have other work and be where `body` ends. Unlike `co_spawn`, it may call `done`
-/// before it returns.
-template <class Executor, class Done>
-void start_thread(const Executor& executor, asio::awaitable<void, Executor> body, Done done)
+/// Runs `body`, which must not throw, as a new thread of execution that nothing cancels. Call it on
+/// `executor`, which must have other work. Unlike `co_spawn`, it may use `notify` before it returns.
+template <class Executor>
+void start_thread(const Executor& executor, asio::awaitable<void, Executor> body, end_notifier notify)
 {
-    asio::detail::awaitable_thread<Executor>(entry_point(as_driver(), std::move(done), std::move(body)),
+    asio::detail::awaitable_thread<Executor>(entry_point(as_driver(), std::move(notify), std::move(body)),
                                              executor, {}, {})
         .launch();
 }

@@ -9,17 +9,19 @@ namespace breakwater::detail {
 
 namespace asio = boost::asio;
 
-/// As a coroutine's first parameter, makes it a driver.
+/// As a coroutine's first parameter, gives it a `driver_promise`.
 struct as_driver {};
 
-class walk;
+struct execution;
 
-/// The part of a coroutine's thread of execution that a cancellation scope replaces.
+/// How a `cancel_scope` wants the coroutine inside it to be cancelled.
 struct cancellation_setup {
     asio::cancellation_slot parent;
     asio::cancellation_state state;
-    walk* enclosing = nullptr; ///< The guarded call whose scope this is.
     bool throws = true;
+
+    /// Set by `scoped_work`: the coroutine's state, which differs from `state` once the coroutine resets it.
+    const asio::cancellation_state* current = nullptr;
 };
 
 } // namespace breakwater::detail

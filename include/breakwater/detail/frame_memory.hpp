@@ -7,7 +7,8 @@
 
 namespace breakwater::detail {
 
-/// Memory for drivers' frames. Asio recycles only two frames, and those are left to the user's own.
+/// Memory for drivers' frames and the rest of a call's state. Asio recycles only two frames, and those are
+/// left to the user's own.
 class frame_memory {
 public:
     // Each frame's size is a constant, so its list is chosen when compiling.
@@ -28,7 +29,7 @@ public:
     }
 
 private:
-    static constexpr std::size_t granule = 64;
+    static constexpr std::size_t granule = 32;
 #ifdef BOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING
     static constexpr std::size_t kinds = 1; // no frame is that small
 #else
@@ -45,6 +46,45 @@ private:
     };
 
     using cache = thread_cache<block, kinds>;
+};
+
+/// A class that derives from this is allocated from `frame_memory`.
+struct recycled {
+    static void* operator new(std::size_t size) { return frame_memory::allocate(size); }
+    static void operator delete(void* memory, std::size_t size) noexcept
+    {
+        frame_memory::deallocate(memory, size);
+    }
+};
+
+/// The same for `std::allocate_shared`.
+template <class T>
+struct recycling_allocator {
+    using value_type = T;
+
+    recycling_allocator() = default;
+    template <class Other>
+    recycling_allocator(const recycling_allocator<Other>& /*other*/) noexcept
+    {
+    }
+
+    static T* allocate(std::size_t count)
+    {
+        if constexpr (alignof(T) > __STDCPP_DEFAULT_NEW_ALIGNMENT__)
+            return std::allocator<T>().allocate(count);
+        else
+            return static_cast<T*>(frame_memory::allocate(count * sizeof(T)));
+    }
+
+    static void deallocate(T* memory, std::size_t count) noexcept
+    {
+        if constexpr (alignof(T) > __STDCPP_DEFAULT_NEW_ALIGNMENT__)
+            std::allocator<T>().deallocate(memory, count);
+        else
+            frame_memory::deallocate(memory, count * sizeof(T));
+    }
+
+    bool operator==(const recycling_allocator&) const = default;
 };
 
 } // namespace breakwater::detail

@@ -24,10 +24,14 @@ struct kept_options {
 
     const kept_options* get() const noexcept { return this; }
     std::string_view key() const noexcept { return kept_key ? kept_key->text : std::string_view(); }
-    call_options as_given() const noexcept { return {deadline, repeatable, cost, key()}; }
+    call_options as_given() const noexcept
+    {
+        return {deadline, repeatable, cost, key(), has_idempotency_key};
+    }
 
     time_point deadline;
-    bool repeatable;
+    repeatability repeatable;
+    bool has_idempotency_key;
     std::int64_t cost;
     pooled<key_text> kept_key;
 };

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <cassert>
+#include <breakwater/detail/frame_memory.hpp>
+
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <new>
 #include <type_traits>
@@ -11,110 +12,103 @@
 
 namespace breakwater::detail {
 
-/// The per-call data of the stages that a call is inside, innermost on top.
+/// Whether a stage's local is kept until abandoned work inside the stage has ended.
+template <class T>
+concept outlives_call = !std::is_trivially_destructible_v<T> && !requires { requires T::ends_with_call; };
+
+/// The locals of the stages that a call is inside, innermost on top. They are in the driver's frame, except
+/// for those that do not fit or may outlive it.
 class local_stack {
-    struct place {
-        std::uint32_t depth = std::numeric_limits<std::uint32_t>::max();
-        std::uint32_t offset = 0;
-    };
-
-    struct header {
-        void (*destroy)(header*) noexcept;
-        place below;
-    };
-
 public:
-    static constexpr std::size_t alignment = alignof(header);
+    struct node;
 
-    template <class T>
-    static constexpr std::size_t room_for =
-        sizeof(header) + ((sizeof(T) + alignment - 1) / alignment * alignment);
+    struct local_type {
+        void (*destroy)(node* local, bool is_in_frame) noexcept;
+        bool outlives_call;
+    };
 
-    /// Call only while empty: the values never move.
-    void reserve(std::size_t room)
-    {
-        if (room_ < room) [[unlikely]]
-            grow(room);
-    }
+    struct node {
+        const local_type* type;
+        node* below;
+        std::uint32_t depth;
+        std::uint32_t abandoned_before; ///< How often the call had abandoned work when this was made.
 
-    /// Replaces the value at `depth`, if there is one.
+        template <class T>
+        T* get_if() noexcept
+        {
+            return type == &type_of<T> ? &get<T>() : nullptr;
+        }
+
+        template <class T>
+        T& get() noexcept
+        {
+            return *std::launder(reinterpret_cast<T*>(this + 1));
+        }
+    };
+
+    local_stack() noexcept {} // NOLINT(modernize-use-equals-default): `room_` needs no zeroing
+    local_stack(const local_stack&) = delete;
+    local_stack& operator=(const local_stack&) = delete;
+    ~local_stack() = default;
+
+    node* top() const noexcept { return top_; }
+    bool has_from(std::uint32_t depth) const noexcept { return top_ && top_->depth >= depth; }
+
     template <class T, class... Args>
     [[gnu::always_inline]] T& push(std::uint32_t depth, Args&&... args)
     {
-        if (has(depth)) [[unlikely]]
-            pop_elsewhere();
-        assert(used_ + room_for<T> <= room_);
-        const std::uint32_t offset = used_;
-        header* const entry = ::new (memory_.get() + offset) header{nullptr, top_};
-        if constexpr (!std::is_trivially_destructible_v<T>)
-            entry->destroy = [](header* own) noexcept { std::destroy_at(value_of<T>(own)); };
-        T* const value = ::new (static_cast<void*>(entry + 1)) T(std::forward<Args>(args)...);
-        top_ = {depth, offset};
-        used_ = offset + static_cast<std::uint32_t>(room_for<T>);
+        static_assert(alignof(T) <= alignof(node),
+                      "breakwater: a stage's local may need no stricter alignment than a pointer");
+        const bool is_in_frame = !outlives_call<T> && used_ + size_of<T> <= room_.size();
+        std::unique_ptr<void, deallocate<T>> owner(is_in_frame ? nullptr
+                                                               : frame_memory::allocate(size_of<T>));
+        void* const memory = is_in_frame ? room_.data() + used_ : owner.get();
+        node* const made = ::new (memory) node{&type_of<T>, top_, depth, times_abandoned};
+        T* const value = ::new (static_cast<void*>(made + 1)) T(std::forward<Args>(args)...);
+        static_cast<void>(owner.release());
+        used_ += is_in_frame ? size_of<T> : 0;
+        top_ = made;
         return *value;
-    }
-
-    bool has(std::uint32_t depth) const noexcept { return top_.depth == depth; }
-    bool empty() const noexcept { return used_ == 0; }
-
-    template <class T>
-    T& top() noexcept
-    {
-        return *value_of<T>(header_at(top_));
-    }
-
-    /// `depth` is that of the top value or of the one below it.
-    template <class T>
-    T& at(std::uint32_t depth) noexcept
-    {
-        return *value_of<T>(header_at(has(depth) ? top_ : header_at(top_)->below));
-    }
-
-    void pop(std::uint32_t depth) noexcept
-    {
-        if (has(depth))
-            pop();
-    }
-
-    void clear() noexcept
-    {
-        while (!empty())
-            pop_elsewhere();
-    }
-
-private:
-    template <class T>
-    static T* value_of(header* entry) noexcept
-    {
-        return std::launder(reinterpret_cast<T*>(entry + 1));
-    }
-
-    header* header_at(place where) const noexcept
-    {
-        return std::launder(reinterpret_cast<header*>(memory_.get() + where.offset));
     }
 
     void pop() noexcept
     {
-        header* const entry = header_at(top_);
-        used_ = top_.offset;
-        top_ = entry->below;
-        if (entry->destroy)
-            entry->destroy(entry);
+        node* const local = unlink_top();
+        const auto offset =
+            reinterpret_cast<std::uintptr_t>(local) - reinterpret_cast<std::uintptr_t>(&room_);
+        if (offset < room_.size())
+            used_ = static_cast<std::uint32_t>(offset);
+        local->type->destroy(local, offset < room_.size());
     }
 
-    [[gnu::noinline]] void pop_elsewhere() noexcept { pop(); }
+    /// For a local that outlives the call. Whoever takes it must destroy it.
+    node* unlink_top() noexcept { return std::exchange(top_, top_->below); }
 
-    [[gnu::noinline]] void grow(std::size_t room)
+    std::uint32_t times_abandoned = 0;
+
+private:
+    template <class T>
+    static constexpr std::uint32_t size_of = sizeof(node) + ((sizeof(T) + 7) / 8 * 8);
+
+    template <class T>
+    struct deallocate {
+        void operator()(void* memory) const noexcept { frame_memory::deallocate(memory, size_of<T>); }
+    };
+
+    template <class T>
+    static void destroy(node* local, bool is_in_frame) noexcept
     {
-        memory_ = std::make_unique_for_overwrite<std::byte[]>(room);
-        room_ = static_cast<std::uint32_t>(room);
+        std::destroy_at(&local->get<T>());
+        if (!is_in_frame)
+            deallocate<T>()(local);
     }
 
-    std::unique_ptr<std::byte[]> memory_;
-    place top_;
+    template <class T>
+    static constexpr local_type type_of{&destroy<T>, outlives_call<T>};
+
     std::uint32_t used_ = 0;
-    std::uint32_t room_ = 0;
+    node* top_ = nullptr;
+    alignas(node) std::array<std::byte, 192> room_;
 };
 
 } // namespace breakwater::detail

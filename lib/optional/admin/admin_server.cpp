@@ -1,5 +1,5 @@
 #include "dashboard_page.hpp"
-#include "options/option_check.hpp"
+#include "support/option_check.hpp"
 
 #include <breakwater/admin_server.hpp>
 #include <breakwater/metrics.hpp>

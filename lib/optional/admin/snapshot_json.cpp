@@ -39,8 +39,9 @@ json to_json(const pipeline_snapshot& now)
              {"rejections", now.rejections},
              {"stages", json::array()},
              {"recent", json::array()}};
-    for (std::size_t kind = 0; kind < now.calls.size(); ++kind)
-        out["calls"][std::string(to_string(static_cast<ending>(kind)))] = now.calls[kind];
+    for (std::size_t kind = 0; kind < ending_count; ++kind)
+        out["calls"][std::string(to_string(static_cast<ending>(kind)))] =
+            now.count(static_cast<ending>(kind));
     for (std::size_t kind = 0; kind < now.events.size(); ++kind)
         out["events"][std::string(to_string(static_cast<event_kind>(kind)))] = now.events[kind];
     for (const stage_info& stage : now.pipeline.stages)

@@ -1,5 +1,5 @@
-#include "options/option_check.hpp"
 #include "store_session.hpp"
+#include "support/option_check.hpp"
 
 namespace breakwater {
 namespace {

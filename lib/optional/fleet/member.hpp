@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policies/fleet_link.hpp"
+#include "policies/common/fleet_link.hpp"
 #include "scripts.hpp"
 #include "support/listener_list.hpp"
 

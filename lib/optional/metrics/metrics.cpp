@@ -67,9 +67,10 @@ private:
     void add_pipeline(pipeline_snapshot now)
     {
         const labels tags{{"pipeline", now.pipeline.name}};
-        for (std::size_t kind = 0; kind < now.calls.size(); ++kind)
+        for (std::size_t kind = 0; kind < ending_count; ++kind)
             counter("calls_total", "Calls, by how they ended for the caller.",
-                    with(tags, "ending", to_string(static_cast<ending>(kind))), now.calls[kind]);
+                    with(tags, "ending", to_string(static_cast<ending>(kind))),
+                    now.count(static_cast<ending>(kind)));
         add_latency(tags, now.latency);
         add_events(tags, now);
 

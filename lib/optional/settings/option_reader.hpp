@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policies/option_list.hpp"
+#include "support/option_check.hpp"
 
 #include <breakwater/settings.hpp>
 

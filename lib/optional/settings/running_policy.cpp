@@ -7,58 +7,41 @@ namespace {
 
 using shared_file = std::shared_ptr<const settings_file>;
 
-struct policy_starter {
-    running_policy operator()(const timeout_settings& given) const
-    {
-        return {source_of(timeout(executor, given.limit, given)), {}, {}};
-    }
-
-    template <class Options, class Policy = policy_with<Options>>
-    running_policy operator()(const Options& options) const
-    {
-        if constexpr (keyable<Policy>) {
-            if (entry.per_key)
-                return for_each_key<Policy>(options);
-        }
-        const Policy made(executor, with_budget(options, budget));
-        running_policy running{source_of(made), {}, {}};
-        if constexpr (requires { made.update(options); })
-            running.update = [made, implied = budget](const policy_entry& next, const shared_file&) {
-                made.update(with_budget(std::get<Options>(next.options), implied));
-            };
-        if constexpr (std::is_same_v<Policy, circuit_breaker>)
-            running.breaker = made;
-        return running;
-    }
-
-    template <class Policy, class Options>
-    running_policy for_each_key(const Options& options) const
-    {
-        const auto latest = std::make_shared<replaceable<std::pair<Options, shared_file>>>();
-        latest->set({options, file});
-        const keyed<Policy> made(
-            [latest, home = executor](std::string_view) { return Policy(home, latest->get()->first); },
-            *entry.per_key);
-        return {source_of(made), {}, [made, latest](const policy_entry& next, const shared_file& next_file) {
-                    latest->set({std::get<Options>(next.options), next_file});
-                    made.resize(next.per_key->max_keys);
-                    for (const Policy& each : made.all())
-                        each.update(std::get<Options>(next.options));
-                }};
-    }
-
-    const executor_arg& executor;
-    const policy_entry& entry;
-    const retry_budget& budget;
-    const shared_file& file;
-};
+running_policy start_for_each_key(const executor_arg& executor, const policy_entry& entry,
+                                  const retry_budget& budget, const shared_file& file)
+{
+    const auto latest =
+        std::make_shared<replaceable<std::pair<std::shared_ptr<erased_options>, shared_file>>>();
+    latest->set({entry.options, file});
+    const keyed<erased_policy> made(
+        [latest, executor, budget](std::string_view) { return latest->get()->first->make(executor, budget); },
+        *entry.per_key);
+    return {access::state_of(made),
+            {},
+            [made, latest, budget](const policy_entry& next, const shared_file& next_file) {
+                latest->set({next.options, next_file});
+                made.update(*next.per_key);
+                for (const erased_policy& each : made.all())
+                    next.options->update(each, budget);
+            }};
+}
 
 } // namespace
 
 running_policy start_policy(const executor_arg& executor, const policy_entry& entry,
                             const retry_budget& budget, const shared_file& file)
 {
-    return std::visit(policy_starter{executor, entry, budget, file}, entry.options);
+    if (entry.per_key)
+        return start_for_each_key(executor, entry, budget, file);
+    const erased_policy made = entry.options->make(executor, budget);
+    running_policy running{access::state_of(made), {}, {}};
+    if (entry.type.has_state)
+        running.update = [made, budget](const policy_entry& next, const shared_file&) {
+            next.options->update(made, budget);
+        };
+    if (entry.type.name == circuit_breaker::type_name)
+        running.breaker = *static_cast<const circuit_breaker*>(made.handle.get());
+    return running;
 }
 
 } // namespace breakwater::detail

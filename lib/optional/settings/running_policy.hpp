@@ -9,7 +9,7 @@ namespace breakwater::detail {
 
 /// A policy that a file has made, and the means to give it the next file's options.
 struct running_policy {
-    shared_source source;
+    shared_state source;
     std::optional<circuit_breaker> breaker;
 
     /// Empty for a policy with no state worth keeping, which is made anew.

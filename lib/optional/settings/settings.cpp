@@ -1,5 +1,6 @@
 #include "running_policy.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
@@ -13,7 +14,7 @@ struct generation {
     std::map<std::string, retry_budget> implied_budgets;                    // by owner
     std::map<std::pair<std::string, std::string>, running_policy> policies; // by owner and identity
     by_name<running_policy> shared;
-    by_name<plan> pipelines;
+    by_name<stage_list> pipelines;
     by_name<const toml::node*> places;
     std::shared_ptr<const settings_file> file;
 };
@@ -39,11 +40,11 @@ public:
         for (const auto& [name, entry] : next_.file->shared_policies(known))
             next_.shared.emplace(name, policy("policies." + name, entry));
         for (const auto& [name, entry] : next_.file->pipelines(known)) {
-            plan& stages = next_.pipelines[name];
+            stage_list& stages = next_.pipelines[name];
             next_.places[name] = entry.where;
             for (const auto& each : entry.stages) {
                 const auto* own = std::get_if<policy_entry>(&each);
-                stages.append(*current_plan(
+                stages.append(*current_stages(
                     *(own ? policy("pipelines." + name, *own) : next_.shared.at(std::get<std::string>(each)))
                          .source));
             }
@@ -52,9 +53,9 @@ public:
     }
 
 private:
-    const running_policy& policy(const std::string& owner, policy_entry entry)
+    const running_policy& policy(const std::string& owner, const policy_entry& entry)
     {
-        if (fleet_membership* fleet = is_rehearsal_ ? fleet_in(entry.options) : nullptr)
+        if (fleet_membership* fleet = is_rehearsal_ ? entry.options->fleet() : nullptr)
             *fleet = {};
         const auto old_budget = previous_.implied_budgets.find(owner);
         const retry_budget& budget =
@@ -79,11 +80,11 @@ private:
 
 /// What the program has put around a file's pipeline.
 struct attachment {
-    std::weak_ptr<plan_source> source;
-    plan outer;
+    std::weak_ptr<pipeline_state> source;
+    stage_list outer;
 };
 
-plan whole_plan(const generation& from, plan outer)
+stage_list whole_list(const generation& from, stage_list outer)
 {
     const auto found = from.pipelines.find(outer.name);
     if (found == from.pipelines.end())
@@ -95,23 +96,42 @@ plan whole_plan(const generation& from, plan outer)
     return outer;
 }
 
+template <class... Policies>
+std::vector<policy_type> types_of(std::type_identity<std::tuple<Policies...>> /*list*/)
+{
+    return {policy_type_of<Policies>()...};
+}
+
+std::vector<policy_type> all_types(const std::vector<policy_type>& own_types)
+{
+    std::vector<policy_type> types = types_of(std::type_identity<built_in_policies>());
+    for (const policy_type& own : own_types) {
+        if (std::ranges::find(types, own.name, &policy_type::name) != types.end())
+            throw std::invalid_argument("breakwater: there is already a type of policy named '" +
+                                        std::string(own.name) + "'");
+        types.push_back(own);
+    }
+    return types;
+}
+
 } // namespace
 
 class settings_core {
 public:
     settings_core(executor_arg home, std::filesystem::path file, named_predicates named,
-                  fleet_membership fleet)
+                  fleet_membership fleet, const std::vector<policy_type>& own_types)
         : executor(std::move(home)),
           path_(std::move(file)),
           predicates_(std::move(named)),
-          fleet_(std::move(fleet))
+          fleet_(std::move(fleet)),
+          types_(all_types(own_types))
     {
     }
 
     void load()
     {
         const std::lock_guard lock(mutex);
-        const auto file = std::make_shared<const settings_file>(path_);
+        const auto file = std::make_shared<const settings_file>(path_, types_);
         std::erase_if(attachments_, [](const attachment& each) { return each.source.expired(); });
 
         // A rehearsal on policies of its own meets every error before anything live is touched.
@@ -119,24 +139,24 @@ public:
         const generation rehearsal =
             generation_maker(executor, file, nothing, true).make(predicates_, fleet_);
         for (const auto& each : rehearsal.pipelines) {
-            plan alone;
+            stage_list alone;
             alone.name = each.first;
-            whole_plan(rehearsal, alone);
+            whole_list(rehearsal, alone);
         }
         for (const attachment& each : attachments_)
-            whole_plan(rehearsal, each.outer);
+            whole_list(rehearsal, each.outer);
 
         current = generation_maker(executor, file, current, false).make(predicates_, fleet_);
         for (const attachment& each : attachments_)
-            if (const shared_source source = each.source.lock())
-                replace_plan(*source, whole_plan(current, each.outer));
+            if (const shared_state source = each.source.lock())
+                replace_stages(*source, whole_list(current, each.outer));
     }
 
-    void attach(const shared_source& source)
+    void attach(const shared_state& source)
     {
         const std::lock_guard lock(mutex);
-        const plan outer = *current_plan(*source);
-        replace_plan(*source, whole_plan(current, outer));
+        const stage_list outer = *current_stages(*source);
+        replace_stages(*source, whole_list(current, outer));
         // Pruned only when it must grow, so that asking for a pipeline on every call costs no more over time.
         if (attachments_.size() == attachments_.capacity())
             std::erase_if(attachments_, [](const attachment& each) { return each.source.expired(); });
@@ -151,15 +171,16 @@ private:
     std::filesystem::path path_;
     named_predicates predicates_;
     fleet_membership fleet_;
+    std::vector<policy_type> types_;
     std::vector<attachment> attachments_;
 };
 
 } // namespace detail
 
 settings::settings(const executor_arg& executor, std::filesystem::path file, named_predicates predicates,
-                   fleet_membership fleet)
+                   fleet_membership fleet, const std::vector<policy_type>& own_types)
     : core_(std::make_shared<detail::settings_core>(executor, std::move(file), std::move(predicates),
-                                                    std::move(fleet)))
+                                                    std::move(fleet), own_types))
 {
     reload();
 }
@@ -191,7 +212,7 @@ void settings::reload() const
     core_->load();
 }
 
-void settings::attach(const detail::shared_source& source) const
+void settings::attach(const detail::shared_state& source) const
 {
     core_->attach(source);
 }

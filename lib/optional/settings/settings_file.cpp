@@ -1,6 +1,6 @@
 #include "settings_file.hpp"
 
-#include "policies/option_list.hpp"
+#include "support/option_check.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -12,17 +12,6 @@ namespace {
 constexpr std::size_t largest_file = std::size_t{1} << 20U;
 const named_predicates no_predicates;
 const by_name<retry_budget> no_budgets;
-
-std::vector<std::string_view> type_names()
-{
-    return std::apply([](const auto&... type) { return std::vector{type.name...}; }, policy_types);
-}
-
-any_options default_options(std::size_t type)
-{
-    return boost::mp11::mp_with_index<std::variant_size_v<any_options>>(
-        type, [](auto index) { return any_options(std::in_place_index<index>); });
-}
 
 std::string read_text(const std::filesystem::path& path)
 {
@@ -53,12 +42,11 @@ void refuse_deep_keys(const std::string& text, const std::filesystem::path& path
 }
 
 /// Checks ranges, and blames the first of `tables` that has the option.
-template <class Options>
-void check_ranges(const Options& options, const std::string& path,
+void check_ranges(const std::function<void(option_visitor&)>& list, const std::string& path,
                   std::initializer_list<const toml::node*> tables)
 {
     try {
-        checked(path, options);
+        check_options(path, list);
     } catch (const bad_option& bad) {
         for (const toml::node* table : tables)
             if (const toml::node* value = table ? table->at_path(bad.option).node() : nullptr)
@@ -67,36 +55,10 @@ void check_ranges(const Options& options, const std::string& path,
     }
 }
 
-void read_options(option_reader& reader, any_options& options)
-{
-    std::visit([&](auto& chosen) { list_options(reader, chosen); }, options);
-}
-
-std::string_view& name_in(any_options& options)
-{
-    return std::visit([](auto& chosen) -> std::string_view& { return chosen.name; }, options);
-}
-
-bool is_keyable(const any_options& options)
-{
-    return std::visit([]<class Options>(const Options&) { return keyable<policy_with<Options>>; }, options);
-}
-
 } // namespace
 
-fleet_membership* fleet_in(any_options& options)
-{
-    return std::visit(
-        [](auto& chosen) -> fleet_membership* {
-            if constexpr (requires { chosen.fleet; })
-                return &chosen.fleet;
-            else
-                return nullptr;
-        },
-        options);
-}
-
-settings_file::settings_file(const std::filesystem::path& path)
+settings_file::settings_file(const std::filesystem::path& path, std::vector<policy_type> types)
+    : types_(std::move(types))
 {
     const std::string text = read_text(path);
     refuse_deep_keys(text, path);
@@ -120,6 +82,15 @@ settings_file::settings_file(const std::filesystem::path& path)
         complain(root_, "pipelines", "is missing or empty; a file needs at least one");
 }
 
+std::vector<std::string_view> settings_file::type_names() const
+{
+    std::vector<std::string_view> names;
+    names.reserve(types_.size());
+    for (const policy_type& each : types_)
+        names.push_back(each.name);
+    return names;
+}
+
 const toml::table& settings_file::section(std::string_view name) const
 {
     static const toml::table absent;
@@ -137,7 +108,7 @@ by_name<retry_budget_options> settings_file::budgets() const
         retry_budget_options& options = all[std::string(key.str())];
         list_options(reader, options);
         reader.finish();
-        check_ranges(options, path, {&table});
+        check_ranges([&](option_visitor& check) { list_options(check, options); }, path, {&table});
     }
     return all;
 }
@@ -146,18 +117,18 @@ by_name<policy_entry> settings_file::shared_policies(named_things known) const
 {
     // Defaults that nothing uses yet are checked too, so that a mistake does not wait for an incident.
     option_reader defaults(section("defaults"), "defaults", known);
-    const std::vector<std::string_view> names = type_names();
-    for (std::size_t type = 0; type < names.size(); ++type) {
-        const std::string_view name = names[type];
-        any_options options = default_options(type);
+    for (const policy_type& type : types_) {
+        const auto options = type.default_options();
         // Defaults need not give the one option that has none.
-        if (auto* limited = std::get_if<timeout_settings>(&options))
-            limited->limit = forever;
-        defaults.group(name, [&] { read_options(defaults, options); });
-        if (const toml::node* table = defaults.find(name))
-            std::visit(
-                [&](const auto& chosen) { check_ranges(chosen, "defaults." + std::string(name), {table}); },
-                options);
+        if (type.name == timeout::type_name) {
+            const toml::table endless{{"limit", "forever"}};
+            option_reader reader(endless, {}, known);
+            options->list(reader);
+        }
+        defaults.group(type.name, [&] { options->list(defaults); });
+        if (const toml::node* table = defaults.find(type.name))
+            check_ranges([&](option_visitor& check) { options->list(check); },
+                         "defaults." + std::string(type.name), {table});
     }
     defaults.finish();
 
@@ -213,25 +184,26 @@ policy_entry settings_file::read_policy(const toml::node& entry, const std::stri
         complain(entry, path, "needs a type: " + any_of(names));
     const std::string type_name(names[type]);
 
-    policy_entry policy{default_options(type), {}, type_name};
+    policy_entry policy{types_[type], types_[type].default_options(), {}, type_name};
     const toml::node* defaults = section("defaults").get(type_name);
     if (defaults) {
         option_reader default_reader(*defaults, "defaults." + type_name, known);
-        read_options(default_reader, policy.options);
+        policy.options->list(default_reader);
     }
-    std::string_view& name = name_in(policy.options);
+    std::string_view& name = policy.options->name();
     if (!default_name.empty())
         name = default_name;
-    read_options(reader, policy.options);
+    policy.options->list(reader);
 
-    if (is_keyable(policy.options) && reader.is_set("per_key", false)) {
+    if (policy.type.can_be_keyed && reader.is_set("per_key", false)) {
         policy.per_key = {.name = name};
         reader.group("per_key", [&] { list_options(reader, *policy.per_key); });
-        check_ranges(*policy.per_key, path + ".per_key", {reader.find("per_key")});
+        check_ranges([&](option_visitor& check) { list_options(check, *policy.per_key); }, path + ".per_key",
+                     {reader.find("per_key")});
     }
     reader.finish();
-    std::visit([&](const auto& chosen) { check_ranges(chosen, path, {&entry, defaults}); }, policy.options);
-    const bool is_in_fleet = fleet_in(policy.options) && fleet_in(policy.options)->link;
+    check_ranges([&](option_visitor& check) { policy.options->list(check); }, path, {&entry, defaults});
+    const bool is_in_fleet = policy.options->fleet() && policy.options->fleet()->link;
     // The name is what instances share it by, so a default would join unrelated policies.
     if (is_in_fleet && (policy.per_key || name == type_name))
         complain(entry, path, "is in a fleet, and so needs a name of its own, and cannot be per_key");

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "option_reader.hpp"
-#include "policy_types.hpp"
+
+#include <breakwater/keyed.hpp>
 
 #include <filesystem>
 #include <map>
@@ -10,14 +11,12 @@
 
 namespace breakwater::detail {
 
-/// The `fleet` option, for the types that have one.
-fleet_membership* fleet_in(any_options& options);
-
 template <class T>
 using by_name = std::map<std::string, T, std::less<>>;
 
 struct policy_entry {
-    any_options options;
+    policy_type type;
+    std::shared_ptr<erased_options> options;
     std::optional<keyed_options> per_key;
     std::string identity; ///< A policy of the same identity after a reload is the same policy.
 };
@@ -30,7 +29,7 @@ struct pipeline_entry {
 /// A file's text, parsed. Every function throws `settings_error`.
 class settings_file {
 public:
-    explicit settings_file(const std::filesystem::path& path);
+    settings_file(const std::filesystem::path& path, std::vector<policy_type> types);
 
     const toml::table& root() const noexcept { return root_; }
 
@@ -41,11 +40,13 @@ public:
     by_name<pipeline_entry> pipelines(named_things known) const;
 
 private:
+    std::vector<std::string_view> type_names() const;
     const toml::table& section(std::string_view name) const;
     policy_entry read_policy(const toml::node& entry, const std::string& path, named_things known,
                              std::string_view default_name) const;
     pipeline_entry read_pipeline(const toml::node& list, const std::string& path, named_things known) const;
 
+    std::vector<policy_type> types_;
     toml::table root_;
 };
 

@@ -1,0 +1,149 @@
+#include "call_tree.hpp"
+#include "observe/observer.hpp"
+#include "runtime/context_service.hpp"
+
+#include <breakwater/stage.hpp>
+#include <breakwater/time_limit.hpp>
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace breakwater {
+
+using detail::execution;
+
+constinit const time_limit::terms time_limit::per_call{.policy = "deadline", .is_per_call = true};
+
+detail::context_service& execution::find_service()
+{
+    return *(known_service = &context_service::of(*executor));
+}
+
+time_point execution::read_clock()
+{
+    return time = service().clock().now();
+}
+
+detail::origin execution::current_origin() const noexcept
+{
+    return {current_stage().name(), stages->name};
+}
+
+detail::erased_operation& execution::operation_giving(const std::type_info& type) const
+{
+    if (operation->result_type() != type)
+        throw std::logic_error("breakwater: a stage set a result that is not of the call's type");
+    return *operation;
+}
+
+void execution::publish(event_kind kind, std::string_view policy, const error_code& code, duration delay)
+{
+    // The caller of abandoned work has had its ending, and its events, already.
+    if (tree && tree->role == call_role::detached)
+        return;
+    const bool is_about_error = code && code == verdict.code() && kind != event_kind::rejection;
+    stages->observed_by->report({.kind = kind,
+                                 .at = now(),
+                                 .policy = std::string(policy),
+                                 .code = code,
+                                 .exception = is_about_error ? verdict.exception() : nullptr,
+                                 .attempt = attempts(),
+                                 .delay = delay});
+}
+
+bool call_context::has_reached(time_point moment)
+{
+    return moment != never && execution::of(*this).service().clock().has_reached(moment);
+}
+
+double call_context::random()
+{
+    return execution::of(*this).service().random().next();
+}
+
+std::int64_t call_context::attempts() const noexcept
+{
+    return attempt_counter(const_cast<execution&>(execution::of(*this))).attempts_made;
+}
+
+bool call_context::may_substitute()
+{
+    const execution& self = execution::of(*this);
+    if (self.cancellation() != detail::cancel_reason::none)
+        return false;
+    for (const detail::limit_node* limit = self.limit; limit && now() >= limit->tightest->deadline;
+         limit = limit->outer)
+        if (!limit->terms->is_per_call && now() >= limit->deadline)
+            return false;
+    return true;
+}
+
+bool call_context::is_blameless() const noexcept
+{
+    return is_late() && (!cut_off() || !cut_off()->had_whole_timeout || cut_off()->loop_was_stalled);
+}
+
+bool call_context::missed_deadline() const noexcept
+{
+    return cut_off() && cut_off()->by == cut_off::reason::deadline &&
+           (is_late() || code() == errc::timed_out);
+}
+
+const failure& call_context::failure()
+{
+    static const breakwater::failure none = [] {
+        breakwater::failure empty;
+        empty.kind = ending::success;
+        return empty;
+    }();
+    if (kind() == ending::success)
+        return none;
+    execution& self = execution::of(*this);
+    breakwater::failure& details = self.verdict.details();
+    if (self.verdict.retry_at() != never)
+        details.retry_after = std::max(self.verdict.retry_at() - now(), duration::zero());
+    details.value = self.operation->view();
+    return details;
+}
+
+step call_context::reject(const error_code& code, time_point retry_at, const cause_source* cause)
+{
+    if (!code)
+        throw std::logic_error("breakwater: a rejection needs an error code");
+    execution& self = execution::of(*this);
+    // `code` may be part of the ending that this replaces, or of the result.
+    self.verdict.reject(code, self.current_origin(), retry_at, cause);
+    discard_result();
+    report(event_kind::rejection, self.verdict.code());
+    return step::outward;
+}
+
+step call_context::fail(error_code code)
+{
+    if (!code)
+        throw std::logic_error("breakwater: a failure needs an error code");
+    discard_result();
+    execution::of(*this).verdict.inject(code, execution::of(*this).current_origin());
+    return step::outward;
+}
+
+step call_context::fail(const breakwater::failure& shared)
+{
+    discard_result();
+    execution::of(*this).verdict.share(shared);
+    return step::outward;
+}
+
+step call_context::abort(const char* why)
+{
+    discard_result();
+    execution::of(*this).verdict.misuse(std::make_exception_ptr(std::logic_error(why)));
+    return step::outward;
+}
+
+time_point now(const executor_arg& executor)
+{
+    return detail::context_service::of(executor.get()).clock().now();
+}
+
+} // namespace breakwater

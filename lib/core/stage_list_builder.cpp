@@ -1,0 +1,42 @@
+#include <breakwater/detail/stage_list_builder.hpp>
+
+#include <stdexcept>
+#include <utility>
+
+namespace breakwater::detail {
+
+stage_list_builder::stage_list_builder(const executor_arg& executor, std::string_view name)
+    : executor_(executor)
+{
+    stages_.name = name;
+}
+
+stage_list_builder::stage_list_builder(const stage_list_builder& other) = default;
+stage_list_builder& stage_list_builder::operator=(const stage_list_builder& other) = default;
+stage_list_builder::~stage_list_builder() = default;
+
+void stage_list_builder::add(std::shared_ptr<stage> own)
+{
+    stages_.add(std::move(own));
+}
+
+void stage_list_builder::add(const shared_state& shared)
+{
+    stages_.append(*current_stages(*shared));
+}
+
+void stage_list_builder::classify(std::function<error_code(value_view)> test)
+{
+    stages_.add_classifier(std::move(test));
+    stages_.needs_one_result_type = true;
+}
+
+shared_state stage_list_builder::build(result_types accepted) const
+{
+    if (const std::string flaw = stages_.flaw(); !flaw.empty())
+        throw std::invalid_argument("breakwater: pipeline" +
+                                    (stages_.name.empty() ? "" : " '" + stages_.name + "'") + ": " + flaw);
+    return make_state(stages_, accepted);
+}
+
+} // namespace breakwater::detail

@@ -1,0 +1,74 @@
+#include "core/pipeline_state.hpp"
+#include "event_stream.hpp"
+#include "observer.hpp"
+
+#include <breakwater/registry.hpp>
+
+#include <stdexcept>
+
+namespace breakwater {
+
+class detail::registry_core {
+public:
+    explicit registry_core(const asio::any_io_executor& executor)
+        : stream(std::make_shared<event_stream>(executor))
+    {
+    }
+
+    std::shared_ptr<event_stream> stream;
+    std::mutex mutex;
+    std::map<std::string, std::shared_ptr<observer>, std::less<>> observers;
+};
+
+registry::registry(const executor_arg& executor)
+    : core_(std::make_shared<detail::registry_core>(executor.get()))
+{
+}
+
+void registry::add(const detail::shared_state& source) const
+{
+    const std::string& name = source->name();
+    if (name.empty())
+        throw std::invalid_argument("breakwater: a pipeline needs a name to be in a registry");
+    const std::lock_guard lock(core_->mutex);
+    const auto known = core_->observers.find(name);
+    const auto by = known != core_->observers.end() ? known->second
+                                                    : std::make_shared<detail::observer>(name, core_->stream);
+    source->observe(by);
+    core_->observers.emplace(name, by);
+}
+
+void registry::remove(std::string_view name) const
+{
+    std::shared_ptr<detail::observer> removed; // ends outside the lock
+    const std::lock_guard lock(core_->mutex);
+    if (const auto known = core_->observers.find(name); known != core_->observers.end()) {
+        removed = std::move(known->second);
+        removed->unlist();
+        core_->observers.erase(known);
+    }
+}
+
+std::vector<pipeline_snapshot> registry::snapshot() const
+{
+    std::unique_lock lock(core_->mutex);
+    const auto observers = core_->observers;
+    lock.unlock();
+    std::vector<pipeline_snapshot> all;
+    all.reserve(observers.size());
+    for (const auto& each : observers)
+        all.push_back(each.second->snapshot(core_->stream->now()));
+    return all;
+}
+
+subscription registry::on_event(std::function<void(const event&)> listener) const
+{
+    return core_->stream->subscribe(std::move(listener));
+}
+
+std::uint64_t registry::dropped_events() const noexcept
+{
+    return core_->stream->dropped();
+}
+
+} // namespace breakwater

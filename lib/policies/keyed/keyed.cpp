@@ -1,0 +1,230 @@
+#include "support/listener_list.hpp"
+#include "support/live_setting.hpp"
+#include "support/lru_table.hpp"
+#include "support/option_check.hpp"
+
+#include <breakwater/keyed.hpp>
+
+#include <boost/container/small_vector.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <stdexcept>
+
+namespace breakwater::detail {
+namespace {
+
+struct keyed_entry {
+    keyed_entry() = default;
+    keyed_entry(const keyed_entry&) = delete;
+    keyed_entry& operator=(const keyed_entry&) = delete;
+    ~keyed_entry() { listening.unsubscribe(); }
+
+    subscription listening;
+    held_policy handle;
+    stage* inner = nullptr;
+    std::atomic<std::int64_t> users = 0;
+};
+
+struct unpin {
+    void operator()(keyed_entry* entry) const noexcept
+    {
+        entry->users.fetch_sub(1, std::memory_order_release);
+    }
+};
+
+using pinned_entry = std::unique_ptr<keyed_entry, unpin>;
+
+/// Finds the key's policy and pins it. `keyed_proxy`, the next stage, then stands in for that policy.
+class keyed_table final : public stateful_stage<pinned_entry> {
+public:
+    keyed_table(std::function<held_policy(std::string_view)> make, const keyed_options& options)
+        : stateful_stage(options.name, enter_only), make_(std::move(make)), max_keys_(options.max_keys.get())
+    {
+    }
+
+    static stage& chosen(call_context& call) noexcept { return *local_from_inside(call)->inner; }
+
+    step enter(call_context& call) override
+    {
+        if (call.key().empty())
+            return call.abort(
+                "breakwater: a call through a keyed policy needs a key: policy(call, {.key = ...})");
+        pinned_entry entry = pin_known(call.key());
+        if (!entry)
+            entry = pin_new(call.key());
+        if (!entry)
+            return call.reject(errc::too_many_keys);
+        emplace_local(call, std::move(entry));
+        return step::inward;
+    }
+
+    void describe(stage_info& info) const override
+    {
+        const std::vector<held_policy> policies = present();
+        info.kind = "keyed";
+        info.limit = max_keys_.get();
+        info.in_use = policies.size();
+        for (const held_policy& each : policies) {
+            stage_info inner;
+            stage_in(*each).describe(inner);
+            info.settings = inner.kind + " for each key";
+            if (inner.state)
+                info.open_keys = info.open_keys.value_or(0) + (inner.state != circuit_state::closed ? 1 : 0);
+        }
+    }
+
+    void bound(call_bounds& bounds) const override
+    {
+        // Any key's policy may have a queue.
+        bounds.longest = forever;
+        bounds.can_be_rejected = true;
+    }
+
+    subscription subscribe(const std::function<void(const event&)>& listener) override
+    {
+        return listeners_.add(listener);
+    }
+
+    void resize(std::int64_t max_keys) noexcept { max_keys_ = max_keys; }
+
+    held_policy find(std::string_view key)
+    {
+        const std::lock_guard lock(lock_);
+        const auto* found = entries_.use(key);
+        return found ? (*found)->handle : nullptr;
+    }
+
+    // Waits for one that is being made, so that a change to all of them misses none.
+    std::vector<held_policy> all() const
+    {
+        const std::lock_guard one_at_a_time(making_);
+        return present();
+    }
+
+private:
+    static stage& stage_in(const untyped_policy& handle) { return first_stage(*access::state_of(handle)); }
+
+    static pinned_entry pinned(keyed_entry& entry) noexcept
+    {
+        entry.users.fetch_add(1, std::memory_order_relaxed);
+        return pinned_entry(&entry);
+    }
+
+    std::vector<held_policy> present() const
+    {
+        std::vector<held_policy> policies;
+        const std::lock_guard lock(lock_);
+        for (const auto& each : entries_)
+            policies.push_back(each.value->handle);
+        return policies;
+    }
+
+    pinned_entry pin_known(std::string_view key)
+    {
+        const std::lock_guard lock(lock_);
+        const auto* found = entries_.use(key);
+        return found ? pinned(**found) : nullptr;
+    }
+
+    // The user's function runs outside the table's lock, so that calls on other keys do not wait for it.
+    pinned_entry pin_new(std::string_view key)
+    {
+        boost::container::small_vector<std::unique_ptr<keyed_entry>, 1> evicted; // they end outside the locks
+        const std::lock_guard one_at_a_time(making_);
+        std::unique_lock lock(lock_);
+        if (const auto* made_meanwhile = entries_.use(key))
+            return pinned(**made_meanwhile);
+        while (std::ssize(entries_) >= max_keys_)
+            if (!evicted.emplace_back(evict()))
+                return nullptr;
+        lock.unlock();
+        std::unique_ptr<keyed_entry> made = make_entry(key);
+        lock.lock();
+        return pinned(*entries_.add(key, std::move(made)));
+    }
+
+    // Those that are spared go to the back of the line, so that they are not looked at again for a while.
+    std::unique_ptr<keyed_entry> evict()
+    {
+        for (std::size_t left = std::min(entries_.size(), max_search); left > 0; --left) {
+            auto& oldest = entries_.oldest();
+            if (oldest.value->users.load(std::memory_order_acquire) == 0 && oldest.value->inner->is_at_rest())
+                return entries_.take(oldest.key);
+            entries_.use(oldest.key);
+        }
+        return nullptr;
+    }
+
+    std::unique_ptr<keyed_entry> make_entry(std::string_view key)
+    {
+        auto entry = std::make_unique<keyed_entry>();
+        entry->handle = make_(key);
+        entry->inner = &stage_in(*entry->handle);
+        entry->listening = entry->inner->subscribe(
+            [listeners = listeners_, policy = name(), key = std::string(key)](event happened) {
+                happened.policy = policy;
+                happened.key = key;
+                listeners.notify(happened);
+            });
+        return entry;
+    }
+
+    // Keeps the cost of a refusal flat in a very large table.
+    static constexpr std::size_t max_search = 1024;
+
+    std::function<held_policy(std::string_view)> make_;
+    live<std::int64_t> max_keys_;
+    mutable std::recursive_mutex making_; // recursive, so that `make_` can ask for `all()`
+    mutable std::mutex lock_;
+    mutable lru_table<std::unique_ptr<keyed_entry>> entries_;
+    listener_list<event> listeners_;
+};
+
+class keyed_proxy final : public stage {
+public:
+    explicit keyed_proxy(std::string_view name) : stage(name) {}
+
+    step enter(call_context& call) override { return keyed_table::chosen(call).enter(call); }
+    step leave(call_context& call) override { return keyed_table::chosen(call).leave(call); }
+    step resume(call_context& call) override { return keyed_table::chosen(call).resume(call); }
+    void describe(stage_info& info) const override { info.kind.clear(); }
+    void bound(call_bounds& /*bounds*/) const override {}
+};
+
+} // namespace
+
+shared_state make_keyed_source(std::function<held_policy(std::string_view)> make,
+                               const keyed_options& options)
+{
+    stage_list stages;
+    stages.add(std::make_shared<keyed_table>(std::move(make), checked_options("keyed", options)));
+    stages.add(std::make_shared<keyed_proxy>(options.name));
+    return make_state(std::move(stages), result_types::any);
+}
+
+void resize_keyed(stage& keyed, count max_keys)
+{
+    static_cast<keyed_table&>(keyed).resize(checked_options("keyed", keyed_options{max_keys}).max_keys.get());
+}
+
+held_policy find_keyed(stage& keyed, std::string_view key)
+{
+    return static_cast<keyed_table&>(keyed).find(key);
+}
+
+std::vector<held_policy> all_keyed(stage& keyed)
+{
+    return static_cast<keyed_table&>(keyed).all();
+}
+
+} // namespace breakwater::detail
+
+namespace breakwater {
+
+void list_options(option_visitor& visitor, keyed_options& options)
+{
+    visitor.visit("max_keys", options.max_keys, 1, most_counted);
+}
+
+} // namespace breakwater

@@ -1,0 +1,263 @@
+#include "policies/common/bounds.hpp"
+#include "support/code_of.hpp"
+#include "support/option_check.hpp"
+#include "token_supply.hpp"
+
+#include <breakwater/context_handle.hpp>
+#include <breakwater/rate_limiter.hpp>
+
+#include <boost/intrusive/list.hpp>
+
+#include <mutex>
+
+namespace breakwater {
+namespace {
+
+struct limiter_settings {
+    explicit limiter_settings(const rate_limiter_options& options)
+        : limit(options.limit.get()),
+          per(options.per.get()),
+          burst(options.burst.value_or(options.limit).get()),
+          max_wait(options.max_wait.get()),
+          max_queued(options.max_queued.get())
+    {
+    }
+
+    std::int64_t limit;
+    duration per;
+    std::int64_t burst;
+    duration max_wait;
+    std::int64_t max_queued;
+};
+
+class limiter_stage;
+
+/// A call that waits for tokens. Only the first in the queue watches the clock; it wakes the next as it
+/// leaves.
+struct token_waiter : boost::intrusive::list_base_hook<> {
+    static constexpr bool ends_with_call = true;
+
+    token_waiter(limiter_stage& in, std::int64_t tokens, time_point now, time_point until) noexcept
+        : owner(in), cost(tokens), since(now), gives_up_at(until)
+    {
+    }
+
+    token_waiter(const token_waiter&) = delete;
+    token_waiter& operator=(const token_waiter&) = delete;
+    ~token_waiter();
+
+    limiter_stage& owner;
+    std::int64_t cost;
+    time_point since;
+    time_point gives_up_at;
+    waker on_turn;
+    bool is_queued = false; // its own copy of what the hook says, which needs the lock
+};
+
+class limiter_stage final : public stateful_stage<token_waiter>, public detail::quota_holder {
+public:
+    limiter_stage(const asio::any_io_executor& executor, const rate_limiter_options& options)
+        : stateful_stage(options.name, enter_only),
+          clock_(executor),
+          settings_(options),
+          tokens_(settings_.limit, settings_.per, settings_.burst)
+    {
+    }
+
+    step enter(call_context& call) override
+    {
+        const std::int64_t cost = call.cost();
+        const time_point now = call.now();
+        std::unique_lock lock(lock_);
+        if (cost == 0)
+            return step::inward;
+        const time_point ready = cost <= settings_.burst ? tokens_.ready_at(cost, now, queued_cost_) : never;
+        if (queue_.empty() && ready <= now) {
+            tokens_.take(cost, now);
+            return step::inward;
+        }
+        const time_point gives_up_at = later(now, settings_.max_wait);
+        if (ready > gives_up_at || settings_.max_wait == duration::zero() || ready >= call.deadline() ||
+            std::ssize(queue_) >= settings_.max_queued) {
+            lock.unlock();
+            return call.reject(detail::code_of<errc::rate_limited>(), std::max(ready, now));
+        }
+        token_waiter& waiting = emplace_local(call, *this, cost, now, gives_up_at);
+        queue_.push_back(waiting);
+        queued_cost_ += cost;
+        waiting.is_queued = true;
+        return wait_for_turn(call, waiting);
+    }
+
+    step resume(call_context& call) override
+    {
+        token_waiter& waiting = *local(call);
+        const time_point now = call.now();
+        std::unique_lock lock(lock_);
+        const time_point ready =
+            waiting.cost <= settings_.burst ? tokens_.ready_at(waiting.cost, now) : never;
+        if (&queue_.front() == &waiting && ready <= now) {
+            // As of when they were due, so that late timers do not lower the rate.
+            tokens_.take(waiting.cost, std::max(waiting.since, now - max_catch_up));
+            leave_queue(waiting);
+            return step::inward;
+        }
+        if (now < waiting.gives_up_at && ready != never)
+            return wait_for_turn(call, waiting);
+        lock.unlock();
+        return call.reject(detail::code_of<errc::rate_limited>(), std::max(ready, now));
+    }
+
+    void describe(stage_info& info) const override
+    {
+        const std::lock_guard lock(lock_);
+        info.kind = "rate_limiter";
+        info.settings = std::to_string(settings_.limit) + " per " + detail::to_text(settings_.per) +
+                        ", burst " + std::to_string(settings_.burst);
+        info.queued = std::ssize(queue_);
+        if (peers_)
+            info.reaches_fleet = peers_->is_connected();
+    }
+
+    void bound(call_bounds& bounds) const override
+    {
+        const std::lock_guard lock(lock_);
+        bounds.longest =
+            detail::plus(bounds.longest, settings_.max_queued > 0 ? settings_.max_wait : duration());
+        bounds.can_be_rejected = true;
+    }
+
+    bool is_at_rest() override
+    {
+        const std::lock_guard lock(lock_);
+        return tokens_.is_full(clock_.now());
+    }
+
+    void update(const limiter_settings& next)
+    {
+        const std::lock_guard lock(lock_);
+        tokens_.update(next.limit, next.per, next.burst, clock_.now());
+        settings_ = next;
+        wake_first();
+    }
+
+    subscription subscribe(const std::function<void(const event&)>& listener) override
+    {
+        return peers_ ? peers_->subscribe(listener) : subscription();
+    }
+
+    static void join(const std::shared_ptr<limiter_stage>& self, detail::fleet_link& fleet)
+    {
+        self->peers_ = fleet.join(self->name(), self);
+        self->tokens_.join(*self->peers_, self->clock_.now());
+        fleet.start(self->peers_);
+    }
+
+    account begin_lease() override
+    {
+        const std::lock_guard lock(lock_);
+        return tokens_.begin_lease(clock_.now());
+    }
+
+    void end_lease(const lease& given) override
+    {
+        const std::lock_guard lock(lock_);
+        tokens_.end_lease(given, clock_.now());
+        wake_first();
+    }
+
+    void carry_on_alone() override
+    {
+        const std::lock_guard lock(lock_);
+        tokens_.carry_on_alone();
+        wake_first();
+    }
+
+    void withdraw(token_waiter& waiting)
+    {
+        const std::lock_guard lock(lock_);
+        leave_queue(waiting);
+    }
+
+private:
+    // Past this, time lost to a stall is not made up for with a rush.
+    static constexpr duration max_catch_up = std::chrono::milliseconds(10);
+
+    step wait_for_turn(call_context& call, token_waiter& waiting)
+    {
+        const time_point ready =
+            &queue_.front() == &waiting ? tokens_.ready_at(waiting.cost, call.now()) : never;
+        waiting.on_turn = call.suspend(std::min(ready, waiting.gives_up_at));
+        return step::wait;
+    }
+
+    void leave_queue(token_waiter& waiting)
+    {
+        const bool was_first = &queue_.front() == &waiting;
+        queue_.erase(queue_.iterator_to(waiting));
+        queued_cost_ -= waiting.cost;
+        waiting.is_queued = false;
+        if (was_first)
+            wake_first();
+    }
+
+    void wake_first()
+    {
+        if (!queue_.empty())
+            queue_.front().on_turn.wake();
+    }
+
+    context_handle clock_;
+    mutable std::mutex lock_;
+    limiter_settings settings_;
+    std::shared_ptr<detail::quota_peers> peers_;
+    detail::token_supply tokens_;
+    boost::intrusive::list<token_waiter> queue_;
+    std::int64_t queued_cost_ = 0;
+};
+
+token_waiter::~token_waiter()
+{
+    if (is_queued)
+        owner.withdraw(*this);
+}
+
+std::shared_ptr<stage> make_limiter(const asio::any_io_executor& executor,
+                                    const rate_limiter_options& options)
+{
+    auto made = std::make_shared<limiter_stage>(executor, checked_options("rate_limiter", options));
+    if (options.fleet.link)
+        limiter_stage::join(made, *options.fleet.link);
+    return made;
+}
+
+} // namespace
+
+rate_limiter::rate_limiter(const executor_arg& executor, const rate_limiter_options& options)
+    : policy(make_limiter(executor.get(), options))
+{
+}
+
+void rate_limiter::update(const rate_limiter_options& options) const
+{
+    only_stage<limiter_stage>().update(limiter_settings(checked_options("rate_limiter", options)));
+}
+
+void list_options(option_visitor& visitor, rate_limiter_options& options)
+{
+    visitor.visit("limit", options.limit, 1, most_counted);
+    visitor.visit("per", options.per, sign::positive);
+    visitor.if_set("burst", options.burst, options.limit,
+                   [&](count& burst) { visitor.visit("burst", burst, 1, most_counted); });
+    const double fills = static_cast<double>(options.burst.value_or(options.limit).get()) /
+                         static_cast<double>(options.limit.get());
+    if (options.per.get() * fills > std::chrono::years(50))
+        visitor.refuse_value("per", detail::to_text(options.per.get()),
+                             "short enough for burst tokens to come within 50 years");
+    visitor.visit("max_wait", options.max_wait, sign::not_negative);
+    visitor.visit("max_queued", options.max_queued, 0, most_counted);
+    visitor.visit("name", options.name);
+    visitor.visit("fleet", options.fleet);
+}
+
+} // namespace breakwater

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "context_clock.hpp"
+#include "deadline_queue.hpp"
+#include "random_source.hpp"
+#include "strand_pool.hpp"
+#include "waiter.hpp"
+
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/execution_context.hpp>
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+namespace breakwater::detail {
+
+/// What the library keeps for each execution context. A `context_handle` may keep it for longer than that.
+class context_service : public std::enable_shared_from_this<context_service> {
+public:
+    explicit context_service(asio::execution_context& context);
+
+    static context_service& of(asio::execution_context& context);
+    static context_service& of(const asio::any_io_executor& executor);
+
+    context_clock& clock() noexcept { return clock_; }
+    deadline_queue& deadlines() noexcept { return deadlines_; }
+    random_source& random() noexcept { return random_; }
+    waiting_room& waiters() noexcept { return waiters_; }
+
+    /// The calling thread's.
+    strand_pool& strands();
+
+    /// Whether this thread is running `executor`, and that runs its handlers one at a time.
+    bool runs_serially(const asio::any_io_executor& executor) noexcept;
+
+    /// Whether this thread is known to be running `executor`.
+    bool is_running(const asio::any_io_executor& executor) noexcept;
+
+    bool accepts_posts_from_other_threads() const noexcept
+    {
+        return threading_.accepts_posts_from_other_threads;
+    }
+
+    /// Lets go of everything that must not outlive the context.
+    void shut_down();
+    bool has_shut_down() const noexcept { return has_shut_down_.load(std::memory_order_relaxed); }
+
+    // Recursive, because a post to a strand that is shutting down destroys the function, and perhaps a
+    // handle.
+    std::recursive_mutex handles_mutex;
+    boost::intrusive::list<handle_executors, boost::intrusive::constant_time_size<false>> handles;
+
+private:
+    bool is_only_thread() const noexcept;
+    bool note_running_thread() noexcept;
+
+    context_threading threading_;
+    std::atomic<const void*> only_thread_; // null until one is seen; `this` if there may be several
+    std::atomic<bool> has_shut_down_ = false;
+    context_clock clock_;
+    deadline_queue deadlines_;
+    waiting_room waiters_;
+    random_source random_;
+    std::mutex pools_mutex_;
+    std::map<std::thread::id, strand_pool> strand_pools_;
+};
+
+} // namespace breakwater::detail
