@@ -5,6 +5,11 @@ passed=0
 failed=0
 skipped=0
 
+# Meson uses ccache by itself if it is there, but not for a compiler that CXX names.
+cached() {
+    if command -v ccache >/dev/null; then echo "ccache $1"; else echo "$1"; fi
+}
+
 configure() {
     local name=$1 environment=()
     # Unity builds parse Asio once for each target instead of once for each file.
@@ -16,12 +21,12 @@ configure() {
     local no_recycling=-DBOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING
     if [[ $name = *newest ]]; then
         need_newest_toolchain
-        environment=("CXX=$(echo "${newest:?}"/bin/*-conda-linux-gnu-g++)" "BOOST_ROOT=$newest"
+        environment=("CXX=$(cached "${newest:?}"/bin/*-conda-linux-gnu-g++)" "BOOST_ROOT=$newest"
             "PKG_CONFIG_LIBDIR=$newest/lib/pkgconfig" "PATH=$PATH:$newest/bin")
         options+=("-Dcpp_args=-isystem$newest/include" "-Dcpp_link_args=-Wl,-rpath,$newest/lib")
     elif [[ $name = tsan || $name = tidy ]]; then
         need clang-19 libclang-rt-19-dev llvm-19
-        environment=(CXX=clang++-19)
+        environment=("CXX=$(cached clang++-19)")
     fi
     case $name in
     demo) options+=("${core_only[@]}" -Dwerror=false) ;;
