@@ -22,4 +22,28 @@ private:
     std::function<void()> end_;
 };
 
+/// Owns a `subscription`, and unsubscribes when it is destroyed or assigned to.
+class [[nodiscard]] scoped_subscription {
+public:
+    scoped_subscription() = default;
+    scoped_subscription(subscription owned) noexcept : owned_(std::move(owned)) {}
+    scoped_subscription(scoped_subscription&& other) noexcept : owned_(other.release()) {}
+    ~scoped_subscription() { unsubscribe(); }
+
+    scoped_subscription& operator=(scoped_subscription other) noexcept
+    {
+        std::swap(owned_, other.owned_);
+        return *this;
+    }
+
+    /// Removes the listener now, as `subscription::unsubscribe` does.
+    void unsubscribe() { release().unsubscribe(); }
+
+    /// Gives up the subscription, and leaves the listener in place.
+    subscription release() noexcept { return std::exchange(owned_, {}); }
+
+private:
+    subscription owned_;
+};
+
 } // namespace breakwater
