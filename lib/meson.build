@@ -12,8 +12,6 @@ breakwater_lib = library(
   cpp_args: public_args + cpp.get_supported_arguments('-fno-semantic-interposition'),
   dependencies: [boost, threads],
   include_directories: [public_includes, private_includes],
-  # Two units, so that a call's path is inlined across files. The first must take in all of call/ and runtime/.
-  override_options: ['unity=on', 'unity_size=24'],
   version: meson.project_version(),
   install: true,
 )

@@ -8,11 +8,10 @@ json = dependency('nlohmann_json', include_type: 'system', required: admin_wante
 
 parts = []
 if toml.found()
-  sources = files(fs.read('settings/sources.txt').split())
-  parts += {'name': 'settings', 'about': 'Pipelines from a TOML file', 'sources': sources, 'uses': [], 'public': [], 'private': [toml]}
+  parts += {'name': 'settings', 'about': 'Pipelines from a TOML file', 'uses': [], 'public': [], 'private': [toml]}
 endif
 if prometheus.found()
-  parts += {'name': 'metrics', 'about': 'Prometheus metrics', 'sources': files('metrics/metrics.cpp'), 'uses': [], 'public': [prometheus], 'private': []}
+  parts += {'name': 'metrics', 'about': 'Prometheus metrics', 'uses': [], 'public': [prometheus], 'private': []}
 endif
 if json.found()
   page = configure_file(
@@ -22,8 +21,7 @@ if json.found()
       'page': fs.read('admin/dashboard.html').replace('/* style */', fs.read('admin/dashboard.css')).replace('/* script */', fs.read('admin/dashboard.js')),
     },
   )
-  sources = [files('admin/admin_server.cpp', 'admin/snapshot_json.cpp'), page]
-  parts += {'name': 'admin', 'about': 'An admin server with a dashboard', 'sources': sources, 'uses': ['metrics'], 'public': [], 'private': [json]}
+  parts += {'name': 'admin', 'about': 'An admin server with a dashboard', 'generated': page, 'uses': ['metrics'], 'public': [], 'private': [json]}
 endif
 
 fleet_wanted = get_option('fleet').disable_auto_if(meson.is_subproject())
@@ -33,9 +31,16 @@ if boost.version().version_compare('<1.84')
 endif
 fleet_tls = dependency('openssl', include_type: 'system', required: fleet_wanted)
 if fleet_tls.found()
-  # The fifth is alone in its unit.
-  sources = files('fleet/breaker_member.cpp', 'fleet/fleet.cpp', 'fleet/quota_member.cpp', 'fleet/store_session.cpp', 'fleet/boost_redis.cpp')
-  parts += {'name': 'fleet', 'about': 'Breakers and rate limits shared through Redis', 'sources': sources, 'uses': [], 'public': [fleet_tls], 'private': []}
+  # Kept out of unity builds, so that the linker can leave each out of a program that has its own copy.
+  standalone = static_library(
+    'fleet-standalone',
+    fs.read('fleet/standalone_sources.txt').split(),
+    dependencies: [breakwater_dep, fleet_tls],
+    override_options: ['unity=off'],
+    pic: get_option('b_staticpic') or get_option('default_library') != 'static',
+  )
+  objects = standalone.extract_all_objects(recursive: false)
+  parts += {'name': 'fleet', 'about': 'Breakers and rate limits shared through Redis', 'objects': objects, 'uses': [], 'public': [fleet_tls], 'private': []}
 endif
 
 optional_libs = {}
@@ -49,10 +54,11 @@ foreach part : parts
   endforeach
   built = library(
     name,
-    part['sources'],
+    fs.read(part['name'] / 'sources.txt').split(),
+    part.get('generated', []),
+    objects: part.get('objects', []),
     dependencies: uses + part['private'],
     include_directories: private_includes,
-    override_options: ['unity=on', 'unity_size=4'],
     version: meson.project_version(),
     install: true,
   )
