@@ -9,6 +9,7 @@ project(
     'buildtype=release',
     'default_library=static',
     'warning_level=3',
+    'pkgconfig.relocatable=true',
   ],
 )
 

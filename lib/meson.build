@@ -37,7 +37,8 @@ cmake_dir = get_option('libdir') / 'cmake' / 'breakwater'
 cmake_values = {
   'version': meson.project_version(),
   'boost_version': boost.version(),
-  'library': get_option('prefix') / get_option('libdir') / fs.name(breakwater_lib.full_path()),
+  'library': fs.name(breakwater_lib.full_path()),
+  'libdir': get_option('prefix') / get_option('libdir'),
   'includedir': get_option('prefix') / get_option('includedir'),
   'compile_options': ';'.join(public_args),
 }

@@ -61,6 +61,8 @@ foreach part : parts
     include_directories: private_includes,
     version: meson.project_version(),
     install: true,
+    # A shared library finds the others beside itself, wherever they are moved.
+    install_rpath: host_machine.system() == 'darwin' ? '@loader_path' : '$ORIGIN',
   )
   optional_libs += {part['name']: built}
   optional_deps += {part['name']: declare_dependency(link_with: built, dependencies: uses)}
