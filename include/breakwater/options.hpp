@@ -1,5 +1,7 @@
 #pragma once
 
+#include <breakwater/detail/build_check.hpp>
+
 #include <boost/asio/any_io_executor.hpp>
 
 #include <concepts>
