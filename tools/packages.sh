@@ -86,7 +86,8 @@ need_promtool() {
 newest=$PWD/.toolchains/newest
 
 need_newest_toolchain() {
-    [ ! -e "$newest/.complete" ] || return 0
+    local packages=(gxx_linux-64=16 libboost-headers=1.91 libboost=1.91 openssl valkey-server doctest)
+    [ "$(cat "$newest/.complete" 2>/dev/null)" != "${packages[*]}" ] || return 0
     if ! command -v micromamba >/dev/null; then
         echo "dev: this needs micromamba, to install GCC 16, Boost 1.91 and Valkey from conda-forge into .toolchains/." >&2
         echo "dev: see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2
@@ -94,6 +95,6 @@ need_newest_toolchain() {
     fi
     echo "dev: installing GCC 16, Boost 1.91 and Valkey into .toolchains/"
     rm -rf "$newest"
-    micromamba create -q -y -p "$newest" -c conda-forge gxx_linux-64=16 libboost-headers=1.91 openssl valkey-server doctest
-    touch "$newest/.complete"
+    micromamba create -q -y -p "$newest" -c conda-forge "${packages[@]}"
+    echo "${packages[*]}" >"$newest/.complete"
 }
