@@ -61,11 +61,11 @@ count_results() {
 }
 
 run_tests() {
-    local name=$1 only=() status=0
+    local name=$1 only=("${@:2}") status=0
     echo "== $name"
     build "$name"
     # These do not depend on how the library was built.
-    [ "$name" = default ] || only+=(--no-suite packaging)
+    [ "$name" = default ] || only+=(--no-suite packaging --no-suite packaging-slow)
     [ "$name" != asan ] && [ "$name" != public-asio ] || only+=(--no-suite misuse)
     rm -f "build/$name/meson-logs/testlog.json"
     meson test -C "build/$name" --no-rebuild --print-errorlogs "${only[@]}" || status=$?
