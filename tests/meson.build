@@ -9,6 +9,7 @@ test_main = static_library('test_main', 'support/main.cpp', dependencies: doctes
 # Virtual-time suites. Each runs on every kind of executor, and so over both ways into a cancellation scope.
 suites = [
   'abandon',
+  'async_call',
   'backoff',
   'blame',
   'breaker_control',
@@ -30,6 +31,7 @@ suites = [
   'registry',
   'results',
   'retry',
+  'scoped_subscription',
   'timeout',
   'trip_rules',
 ]
@@ -82,15 +84,12 @@ if not sanitized and get_option('asio_internals') and boost.version().version_co
   test('costs', executable('cost_tests', 'real/costs.cpp', dependencies: test_deps, link_with: test_main), suite: 'real')
 endif
 
+cobalt = dependency('boost', modules: 'cobalt', required: false)
+if cobalt.found()
+  test('cobalt', executable('cobalt_tests', 'real/cobalt.cpp', dependencies: [test_deps, cobalt], link_with: test_main), suite: 'real')
+endif
+
 subdir('optional')
 subdir('redis')
 subdir('misuse')
-
-test(
-  'packaging',
-  find_program('packaging/run'),
-  args: [meson.project_source_root()],
-  suite: 'packaging',
-  priority: 1,
-  timeout: 600,
-)
+subdir('packaging')

@@ -1,4 +1,4 @@
-static_library('no_mistake', 'mistakes.cpp', dependencies: breakwater_dep)
+static_library('no_mistake', 'async_call.cpp', 'mistakes.cpp', dependencies: breakwater_dep)
 
 mistakes = {
   'NOT_A_COROUTINE': 'must be a callable that returns asio::awaitable',
@@ -17,11 +17,17 @@ if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
 endif
 
 compile = cpp.cmd_array() + get_option('cpp_args') + public_args + ['-std=c++20', '-I' + meson.project_source_root() / 'include']
-foreach mistake, message : mistakes
+async_mistakes = {
+  'WRONG_HANDLER': 'the handler must take',
+  'WRONG_OUTCOME_HANDLER': 'the handler must take',
+  'NOT_AN_EXECUTOR': 'must be an executor or a context',
+  'NOT_A_CALL': 'must be a callable that returns asio::awaitable',
+}
+foreach mistake, message : mistakes + async_mistakes
   test(
     mistake.to_lower(),
     find_program('expect'),
-    args: [message, compile, '-D' + mistake, files('mistakes.cpp')],
+    args: [message, compile, '-D' + mistake, files(mistake in mistakes ? 'mistakes.cpp' : 'async_call.cpp')],
     suite: 'misuse',
     timeout: 120,
   )
