@@ -35,12 +35,12 @@ suites = [
   'timeout',
   'trip_rules',
 ]
-test_support = static_library('test_support', 'support/service.cpp', 'support/world.cpp', dependencies: test_deps)
+test_support = static_library('test_support', 'support/load.cpp', 'support/service.cpp', 'support/world.cpp', dependencies: test_deps)
 unit_sources = []
 foreach suite : suites
   unit_sources += 'unit' / suite + '.cpp'
 endforeach
-unit = executable('unit_tests', unit_sources, dependencies: test_deps, link_with: [test_main, test_support])
+unit = executable('unit_tests', unit_sources, dependencies: test_deps, include_directories: private_includes, link_with: [test_main, test_support])
 foreach suite : suites
   foreach route : ['serial', 'strand', 'default']
     test(
