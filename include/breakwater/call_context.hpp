@@ -33,6 +33,9 @@ public:
     /// `now() >= moment`, at a fraction of the cost while `moment` is far off.
     bool has_reached(time_point moment);
 
+    /// The time as of the system's last timer tick, a few milliseconds ago. It is cheap to read.
+    time_point coarse_now();
+
     /// A number in [0, 1) from the caller's context.
     double random();
 

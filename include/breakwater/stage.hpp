@@ -64,6 +64,10 @@ private:
     stage_hooks hooks_;
 };
 
+/// A base for objects that a stage makes for single calls. `new` then takes their memory from a cache that
+/// each thread has.
+using pooled_object = detail::recycled;
+
 /// A stage that keeps a `Local` for each call.
 ///
 /// The local is destroyed however the call leaves the stage, even when its coroutine is destroyed, so its

@@ -56,6 +56,11 @@ bool call_context::has_reached(time_point moment)
     return moment != never && execution::of(*this).service().clock().has_reached(moment);
 }
 
+time_point call_context::coarse_now()
+{
+    return execution::of(*this).service().clock().coarse_now();
+}
+
 double call_context::random()
 {
     return execution::of(*this).service().random().next();

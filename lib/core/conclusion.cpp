@@ -27,8 +27,11 @@ origin origin_of(const limit_node& limit) noexcept
 /// A server that was told the deadline gives up just before the caller does.
 bool is_nearly_over(const limit_node& limit, time_point now) noexcept
 {
-    return limit.terms->is_per_call &&
-           later(now, std::max<duration>(5ms, (limit.deadline - limit.started) / 10)) >= limit.deadline;
+    if (!limit.terms->is_per_call)
+        return false;
+    const duration allowed = limit.deadline - limit.started;
+    // At most half, or a very short deadline would excuse every error.
+    return later(now, std::min(std::max<duration>(5ms, allowed / 10), allowed / 2)) >= limit.deadline;
 }
 
 void report_if_timed_out(execution& call)
