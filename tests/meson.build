@@ -32,6 +32,7 @@ suites = [
   'results',
   'retry',
   'scoped_subscription',
+  'standard_pipeline',
   'timeout',
   'trip_rules',
 ]

@@ -27,10 +27,12 @@ struct circuit_breaker_options {
     /// How long it then refuses every call. Default: 10 s.
     time_span open_for = std::chrono::seconds(10);
 
-    /// How many trials it then admits, all of which must succeed for it to close. Default: 3.
+    /// How many trials it then admits, all of which must succeed for it to close; under a `failure_share`
+    /// rule, most of which. Default: 3.
     count trial_calls = 3;
 
-    /// How long a trial may run before it counts as failed, and a caller may wait for a slot. Default: 30 s.
+    /// How long a trial may run before it counts as failed, and a caller may wait for a slot. If the trials
+    /// so far are good and no more come for this long, it closes. Default: 30 s.
     time_span trial_lease = std::chrono::seconds(30);
 
     /// Whether callers who find no trial slot wait for the verdict instead of being refused. Default: no.
@@ -58,12 +60,16 @@ struct circuit_breaker_options {
     /// Whether it lets through the calls that it would refuse, and only reports them. Default: no.
     bool observe_only = false;
 
-    /// Whether a call that is running when its per-call deadline passes has failed. Default: it is ignored.
+    /// Whether every call that is running when its per-call deadline passes has failed. Default: only those
+    /// that were overdue.
     bool count_missed_deadlines = false;
 
     /// The fleet with whose breakers of the same name it is shared. It cannot be changed later. Default:
     /// none.
     fleet_membership fleet = {};
+
+    /// Whether a `Retry-After` on the failure that opens it shortens the open period to that. Default: yes.
+    bool obeys_retry_after = true;
 };
 
 void list_options(option_visitor& visitor, circuit_breaker_options& options);

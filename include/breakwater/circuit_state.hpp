@@ -20,11 +20,12 @@ enum class change_reason {
     open_period_over,     ///< It is time for trials.
     trial_failed,         ///< Or was slow, under a slow-call rule.
     trial_lease_expired,  ///< A trial hung.
-    trials_succeeded,     ///< All of them.
+    trials_succeeded,     ///< Enough of them.
     forced,               ///< By `force_open` or `force_closed`.
     reset,                ///< By `reset`.
     fleet,                ///< By the fleet's quorum or its trials.
     forced_in_fleet,      ///< By `fleet::force_open`.
+    failure_share,        ///< The standard trip rule was met.
 };
 
 /// What a breaker's listeners are told. An operator's order is told even if the state stays the same.

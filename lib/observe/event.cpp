@@ -93,7 +93,8 @@ std::string_view to_string(change_reason reason) noexcept
                                "forced",
                                "reset",
                                "the fleet decided",
-                               "forced for the fleet"};
+                               "forced for the fleet",
+                               "failure share"};
     return names[static_cast<std::size_t>(reason)];
 }
 

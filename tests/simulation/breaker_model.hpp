@@ -26,8 +26,12 @@ public:
 
     bw::circuit_state state(bw::time_point now)
     {
-        if (!leases_.empty() && leases_.begin()->second <= now)
+        const bool has_good_trials = state_ == bw::circuit_state::half_open && successes_ > 0;
+        const bw::time_point quiet_after = has_good_trials ? last_success_ + settings_.lease : bw::never;
+        if (!leases_.empty() && leases_.begin()->second <= std::min(now, quiet_after))
             become(bw::circuit_state::open, leases_.begin()->second);
+        else if (now > quiet_after)
+            become(bw::circuit_state::closed, now);
         if (state_ == bw::circuit_state::open && now >= since_ + settings_.open_for)
             become(bw::circuit_state::half_open, now);
         return state_;
@@ -57,6 +61,7 @@ public:
         leases_.erase(admitted.id);
         if (!succeeded)
             return;
+        last_success_ = now;
         failures_ = *succeeded ? 0 : failures_ + 1;
         const bool is_trial = state_ == bw::circuit_state::half_open;
         if (failures_ >= (is_trial ? 1 : settings_.failures))
@@ -78,6 +83,7 @@ private:
     settings settings_;
     bw::circuit_state state_ = bw::circuit_state::closed;
     bw::time_point since_;
+    bw::time_point last_success_;
     int period_ = 0;
     int failures_ = 0;
     int successes_ = 0;

@@ -2,6 +2,8 @@
 
 #include "breaker_model.hpp"
 
+#include <breakwater/service_judge.hpp>
+
 #include <array>
 #include <memory>
 
@@ -47,13 +49,10 @@ private:
     std::function<on_exit()> on_entry_;
 };
 
-std::optional<bool> health_shown_by(const bw::call_context& call)
+std::optional<bool> has_succeeded(bw::service_health health)
 {
-    if (call.is_blameless() || call.missed_deadline() ||
-        (call.cut_off() && !call.cut_off()->had_whole_timeout) || call.kind() == bw::ending::rejection ||
-        call.kind() == bw::ending::cancellation)
-        return std::nullopt;
-    return call.kind() == bw::ending::success && !call.is_late();
+    return health == bw::service_health::unknown ? std::nullopt
+                                                 : std::optional(health == bw::service_health::healthy);
 }
 
 asio::awaitable<reply> spare_after(bw::duration delay)
@@ -158,14 +157,16 @@ void random_stack::add_breaker(builder& stack)
                                        .wait_for_verdict = chance_.one_in(2),
                                        .max_waiting = chance_.between(1, 4)}};
     const auto model = std::make_shared<breaker_model>(chosen);
-    stack.circuit_breaker(breaker).add(std::make_shared<spy>([this, model]() -> on_exit {
-        return [this, model, admitted = model->admit(time_.now(), checks_)](const bw::call_context* call) {
-            if (call)
-                model->finish(admitted, health_shown_by(*call), time_.now());
-            else
-                model->abandon(admitted);
-        };
-    }));
+    stack.circuit_breaker(breaker).add(
+        std::make_shared<spy>([this, model, judge = std::make_shared<bw::service_judge>()]() -> on_exit {
+            return
+                [this, model, judge, admitted = model->admit(time_.now(), checks_)](bw::call_context* call) {
+                    if (call)
+                        model->finish(admitted, has_succeeded(judge->judge(*call)), time_.now());
+                    else
+                        model->abandon(admitted);
+                };
+        }));
     at_rest_.emplace_back([this, breaker, model] {
         checks_.require(breaker.state() == model->state(time_.now()), "the breaker agrees with the model");
     });
@@ -293,6 +294,7 @@ void random_stack::add_rate_breaker(builder& stack)
     const bw::circuit_breaker breaker{
         executor_,
         {.trip = bw::failure_rate{.window = 10 * tick, .minimum_calls = 3} |
+                 bw::failure_share{.minimum_failures = 2, .max_age = 10 * tick} |
                  bw::slow_call_rate{.slower_than = 3 * tick, .window = 10 * tick, .minimum_calls = 2},
          .open_for = 2 * tick,
          .trial_calls = 1,

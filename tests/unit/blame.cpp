@@ -1,6 +1,6 @@
 // Whose fault an ending was, however the policies are put together.
 
-#include "support/service.hpp"
+#include "support/load.hpp"
 
 namespace {
 
@@ -187,6 +187,85 @@ TEST_CASE_FIXTURE(blame_world, "a coroutine spawned from a guarded call is outsi
     finish(limit(spawns));
     CHECK(independent->value == 1);
     CHECK(backend.attempts.at(0).deadline == bw::never);
+}
+
+TEST_CASE_FIXTURE(world, "a total timeout that a queue has used up does not open the breaker")
+{
+    const bw::circuit_breaker breaker{ex};
+    int changes = 0;
+    breaker.on_state_change([&](const bw::state_change& /*any*/) { ++changes; });
+    const auto guarded = bw::pipeline_builder{ex}
+                             .timeout(500ms)
+                             .circuit_breaker(breaker)
+                             .bulkhead({.max_concurrent = 30, .max_queued = 24})
+                             .timeout(400ms)
+                             .build();
+    const load calls(*this, 5s, 5ms, 1, [&] { return guarded([] { return gives(1, 300ms); }); });
+    time.run();
+    CHECK(changes == 0);
+    CHECK(calls.served() > 450);
+}
+
+TEST_CASE_FIXTURE(world, "a stall of our own loop says nothing about the service")
+{
+    const bw::circuit_breaker breaker{ex};
+    const auto guarded = bw::pipeline_builder{ex}.circuit_breaker(breaker).timeout(500ms).build();
+    const load answered(*this, 1ms, 1ms, 20, [&] { return guarded([] { return gives(1, 100ms); }); });
+    const load unanswered(*this, 1ms, 1ms, 20, [&] { return guarded([] { return hangs(); }); });
+    time.jump(2s);
+    time.run();
+    CHECK(answered.served() == 20);
+    CHECK(breaker.state() == circuit_state::closed);
+}
+
+TEST_CASE_FIXTURE(world, "a server that gives up just before an impatient caller has not failed")
+{
+    const bw::circuit_breaker breaker{ex};
+    const auto server = [this](bw::attempt attempt) {
+        return attempt.deadline < time.now() + 60ms ? fails(attempt.deadline - time.now() - 2ms)
+                                                    : gives(1, 60ms);
+    };
+    for (int i = 0; i < 6; ++i)
+        CHECK(finish(breaker(server, {.deadline = time.now() + 20ms}))->code() == broken);
+    CHECK(finish(breaker(server))->value == 1);
+}
+
+TEST_CASE_FIXTURE(world, "quick errors count even when the deadline is a few milliseconds")
+{
+    const bw::circuit_breaker breaker{ex};
+    for (int i = 0; i < 5; ++i)
+        finish(breaker(fails(500us), {.deadline = time.now() + 3ms}));
+    CHECK(breaker.state() == circuit_state::open);
+}
+
+TEST_CASE_FIXTURE(world, "a replica that hangs is found out although a hedge hides it")
+{
+    const std::array replicas{bw::circuit_breaker{ex}, bw::circuit_breaker{ex}};
+    const bw::hedge hedge{ex, {.after = 20ms}};
+    bool is_hung = false;
+    const auto ask = [&](bw::attempt attempt) {
+        return attempt.number == 1 ? replicas[0](is_hung ? hangs() : gives(1, 1ms))
+                                   : replicas[1](gives(2, 1ms));
+    };
+    for (int i = 0; i < 25; ++i) {
+        is_hung = i >= 20;
+        CHECK(finish(hedge(ask))->value == (is_hung ? 2 : 1));
+    }
+    CHECK(replicas[0].state() == circuit_state::open);
+    CHECK(replicas[1].state() == circuit_state::closed);
+}
+
+TEST_CASE_FIXTURE(world, "a trial that uses its own breaker again inside shares the trial")
+{
+    const bw::circuit_breaker breaker{ex, small_breaker()};
+    trip(*this, breaker);
+    time.advance(10s);
+    const auto with_token = [&]() -> awaitable<int> {
+        co_await breaker(gives(1, 1ms));
+        co_return co_await breaker(gives(2, 1ms));
+    };
+    CHECK(finish(breaker(with_token))->value == 2);
+    CHECK(breaker.state() == circuit_state::closed);
 }
 
 TEST_SUITE_END();

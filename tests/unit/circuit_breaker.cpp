@@ -58,7 +58,8 @@ TEST_CASE_FIXTURE(world, "a rejection says which policy refused and when to try 
     CHECK(refused->details().pipeline == "stock");
     CHECK(refused->details().retry_after == 7s);
     CHECK(std::string(bw::error(refused->details()).what())
-              .starts_with("stock: stock breaker (try again in 7000 ms): circuit open"));
+              .starts_with("stock: stock breaker (try again in 7000 ms) (cause: " + broken.message() +
+                           "): circuit open"));
 }
 
 TEST_CASE_FIXTURE(world, "the effect of a call is visible as soon as it returns")

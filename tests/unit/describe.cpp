@@ -5,12 +5,13 @@ TEST_SUITE_BEGIN("describe");
 TEST_CASE_FIXTURE(world, "the standard pipeline")
 {
     const auto standard = bw::standard_pipeline(ex, "prices");
-    CHECK(to_string(standard.describe()) == "prices: worst case 9300ms, 3 calls\n"
-                                            "  timeout 'total_timeout': 10s\n"
-                                            "  retry: 3 attempts\n"
-                                            "  circuit_breaker: opens for 10s on 5 failures in a row\n"
-                                            "  bulkhead: 256 at once, queue of 0\n"
-                                            "  timeout 'attempt_timeout': 3s\n");
+    CHECK(to_string(standard.describe()) ==
+          "prices: worst case 9300ms, 3 calls\n"
+          "  timeout 'total_timeout': 10s\n"
+          "  retry: 3 attempts\n"
+          "  circuit_breaker: opens for 1s on 10 failures that are 50% of recent calls\n"
+          "  bulkhead: 10000 at once, queue of 0\n"
+          "  timeout 'attempt_timeout': 3s\n");
     service backend{*this, hanging()};
     CHECK(finish(standard(backend.call()))->ended_at <= 9300ms);
     CHECK(backend.calls() == 3);

@@ -1,4 +1,4 @@
-#include "support/service.hpp"
+#include "support/load.hpp"
 
 namespace {
 
@@ -142,6 +142,40 @@ TEST_CASE_FIXTURE(rule_world, "a new threshold applies to the calls already in t
     options.trip = bw::failure_rate{.threshold = 0.4, .minimum_calls = 4};
     breaker.update(options);
     CHECK(after("g") == circuit_state::open);
+}
+
+TEST_CASE_FIXTURE(world, "a call that is still running counts as slow once it is")
+{
+    const bw::circuit_breaker breaker{ex, {.trip = bw::slow_call_rate{}}};
+    service backend{*this, healthy(30s)};
+    const load calls(*this, 60s, 100ms, 1, [&] { return breaker(backend.call()); });
+    time.run();
+    CHECK(backend.calls() <= 60);
+}
+
+TEST_CASE_FIXTURE(world, "good trials close it after the lease, if no more trials come")
+{
+    const bw::circuit_breaker breaker{ex, {.trip = bw::consecutive_failures{2}}};
+    trip(*this, breaker);
+    time.advance(10s);
+    CHECK(start(breaker(gives(1)))->value == 1);
+    time.advance(29s);
+    CHECK(breaker.state() == circuit_state::half_open);
+    time.advance(24h);
+    const load calls(*this, 1ms, 1ms, 20, [&] { return breaker(gives(1, 10ms)); });
+    time.run();
+    CHECK(calls.served() == 20);
+}
+
+TEST_CASE_FIXTURE(world, "a refusal gives the error that opened the breaker as its cause")
+{
+    const bw::circuit_breaker breaker{ex, small_breaker()};
+    trip(*this, breaker);
+    const bw::failure refusal = start(breaker(gives(1)))->details();
+    CHECK(refusal.cause.code == broken);
+    CHECK(refusal.cause.exception);
+    breaker.force_open();
+    CHECK(!start(breaker(gives(1)))->details().cause);
 }
 
 TEST_SUITE_END();

@@ -93,6 +93,11 @@ void breaker_core::settle_trial(std::shared_ptr<trial_ticket> ticket)
         on_strand([this, ticket = std::move(ticket)] { ledger_.settle(*ticket); });
 }
 
+void breaker_core::count_slow_call(circuit::phase admitted)
+{
+    on_strand([this, admitted] { circuit_.record_slow_call(admitted); });
+}
+
 void breaker_core::announce(const state_change& change)
 {
     if (peers_)

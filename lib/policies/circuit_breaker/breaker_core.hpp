@@ -39,6 +39,9 @@ public:
     /// Asks for a trial slot. Null if the strand is too far behind with such requests.
     std::shared_ptr<trial_ticket> request_trial(waker on_answer);
 
+    /// Counts a running call as slow. Does not wait, and runs no listener, so a timer can call it.
+    void count_slow_call(circuit::phase admitted);
+
     /// Gives back whatever `ticket` has. Does not wait, so a destructor can call it.
     void settle_trial(std::shared_ptr<trial_ticket> ticket);
 

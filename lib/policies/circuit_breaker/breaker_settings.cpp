@@ -41,6 +41,7 @@ trip_rule operator|(trip_rule left, const trip_rule& right)
     join(left.consecutive, right.consecutive);
     join(left.failures, right.failures);
     join(left.slow_calls, right.slow_calls);
+    join(left.share, right.share);
     return left;
 }
 
@@ -50,6 +51,7 @@ breaker_settings::breaker_settings(const circuit_breaker_options& options)
     : consecutive_failures(options.trip.consecutive ? options.trip.consecutive->failures.get() : 0),
       failure_rate(read_rate(options.trip.failures)),
       slow_call_rate(read_rate(options.trip.slow_calls)),
+      share(options.trip.share),
       slower_than(options.trip.slow_calls ? options.trip.slow_calls->slower_than.get() : forever),
       open_periods{options.open_for, options.open_for, 1, 0},
       trial_calls(options.trial_calls.get()),
@@ -58,6 +60,7 @@ breaker_settings::breaker_settings(const circuit_breaker_options& options)
       ramp_up(options.ramp_up.get()),
       observe_only(options.observe_only),
       count_missed_deadlines(options.count_missed_deadlines),
+      obeys_retry_after(options.obeys_retry_after),
       when(options.when),
       healthy_when(options.healthy_when)
 {
@@ -73,6 +76,9 @@ std::string breaker_settings::summary() const
         text += " or " + std::to_string(consecutive_failures) + " failures in a row";
     if (failure_rate)
         text += " or failure of " + summary_of(*failure_rate);
+    if (share)
+        text += " or " + std::to_string(share->minimum_failures.get()) + " failures that are " +
+                std::to_string(std::lround(share->threshold * 100)) + "% of recent calls";
     if (slow_call_rate)
         text += " or " + to_text(slower_than) + " for " + summary_of(*slow_call_rate);
     return "opens for " + to_text(open_periods.initial.get()) + " on" + text.substr(3) +

@@ -25,6 +25,7 @@ struct breaker_settings {
     std::int64_t consecutive_failures = 0; ///< Zero if there is no such rule.
     std::optional<rate_settings> failure_rate;
     std::optional<rate_settings> slow_call_rate;
+    std::optional<failure_share> share;
     duration slower_than = forever;
     exponential_backoff open_periods;
     std::int64_t trial_calls;
@@ -33,6 +34,7 @@ struct breaker_settings {
     duration ramp_up;
     bool observe_only;
     bool count_missed_deadlines;
+    bool obeys_retry_after;
     failure_predicate when;
     failure_predicate healthy_when;
 };

@@ -2,6 +2,7 @@
 
 #include "breaker_settings.hpp"
 #include "rate_rule.hpp"
+#include "share_window.hpp"
 #include "support/live_setting.hpp"
 
 #include <breakwater/circuit_state.hpp>
@@ -13,9 +14,9 @@
 
 namespace breakwater::detail {
 
-/// A breaker's state machine. It knows nothing of Asio, and takes a lock only to change state or
-/// count a trial.
-class circuit {
+/// A breaker's state machine. It knows nothing of Asio, and takes a lock only to change state, count
+/// a trial, or count a failure under a `failure_share` rule.
+class circuit final : public cause_source {
 public:
     /// One stay in one state. A result counts only in the phase that admitted its call.
     class phase {
@@ -43,9 +44,13 @@ public:
         std::uint64_t bits_ = 0; // the word, with a tally of zero
     };
 
-    struct sample {
-        bool has_failed;
-        bool was_slow;
+    /// A failure of the service.
+    struct fault {
+        call_error error;
+        std::optional<duration> retry_after = {};
+        bool is_repeated = false; ///< An earlier attempt of the same call has been counted.
+        const share_window::ticket* in_window = nullptr;
+        duration overdue_after{};
     };
 
     /// `on_change` is called under the lock, so in order.
@@ -58,12 +63,12 @@ public:
 
     phase current() const noexcept { return phase(word_.load(std::memory_order_acquire)); }
 
-    /// The phase that a call would meet, after ending an open period whose time is up.
+    /// The phase that a call would meet, after ending one whose time is up.
     phase look()
     {
         const phase seen = current();
-        return seen.state() == circuit_state::open && home_.has_reached(open_until_) ? end_open_period(seen)
-                                                                                     : seen;
+        return seen.state() != circuit_state::closed && home_.has_reached(phase_end_) ? end_phase(seen)
+                                                                                      : seen;
     }
 
     /// When the latest open period ends.
@@ -72,19 +77,34 @@ public:
     /// Whether a closed circuit that has only just recovered lets this call through.
     bool ramp_admits() { return ramp_until_.get() == not_ramping || draw_for_ramp(); }
 
-    /// Counts a result. False if it is stale.
-    bool record(phase admitted, sample result)
+    /// Null unless it has a `failure_share` rule, or has had one.
+    share_window* shares() const noexcept { return shares_.load(std::memory_order_acquire); }
+    bool has_share_rule() const noexcept { return has_share_rule_; }
+
+    /// Counts a result: a success, or else `failure`. False if it is stale.
+    /// `was_slow` is empty if `record_slow_call` has counted the call already.
+    bool record(phase admitted, const fault* failure, std::optional<bool> was_slow)
     {
         // A healthy service changes nothing, so its callers share the word without contention.
-        const bool is_routine = !result.has_failed && !has_rate_rules_ &&
-                                admitted.state() == circuit_state::closed &&
+        const bool is_routine = !failure && !has_window_rules_ && admitted.state() == circuit_state::closed &&
                                 word_.load(std::memory_order_relaxed) == admitted.bits_;
-        return is_routine || count(admitted, result);
+        return is_routine || count(admitted, failure, was_slow);
     }
+
+    /// A call that is still running has become slow.
+    void record_slow_call(phase admitted);
+
+    /// Whether it has lately counted failures that a new breaker would not know of.
+    bool has_history() const noexcept;
+
+    /// The error that opened it, if one did.
+    call_error cause() const override;
 
     /// A trial's lease ran out at `at`.
     void end_lease(phase admitted, time_point at)
     {
+        if (phase_end_.get() <= at)
+            look();
         change(admitted, circuit_state::open, change_reason::trial_lease_expired, at);
     }
 
@@ -114,19 +134,28 @@ private:
         return static_cast<std::int64_t>((word & tally_mask) / one_tally);
     }
 
-    phase end_open_period(phase seen);
-    bool count(phase admitted, sample result);
-    void judge_trial(phase admitted, bool has_succeeded);
-    void judge_call(phase admitted, sample result);
+    phase end_phase(phase seen);
+    bool count(phase admitted, const fault* failure, std::optional<bool> was_slow);
+    void judge_trial(phase admitted, bool has_succeeded, const fault* failure);
+    std::optional<change_reason> judge_call(phase admitted, const fault* failure,
+                                            std::optional<bool> was_slow);
+    void note_outvoted_success(phase admitted);
+    void restart_growth(time_point now);
     bool tally_reaches(phase admitted, bool adds, std::int64_t decisive) noexcept;
     bool draw_for_ramp();
-    void change(phase from, circuit_state to, change_reason reason, time_point at);
-    void enter(phase next, change_reason reason, time_point at, std::optional<duration> open_for = {});
+    void change(phase from, circuit_state to, change_reason reason, time_point at,
+                const fault* failure = nullptr);
+    void enter(phase next, change_reason reason, time_point at, const fault* failure = nullptr,
+               std::optional<duration> open_for = {});
 
     std::atomic<std::uint64_t> word_ = 0;
     live<time_point> open_until_;
+    live<time_point> phase_end_; // of an open period, or of a half-open one in which no more trials have come
     live<time_point> ramp_until_ = not_ramping;
-    live<bool> has_rate_rules_;
+    live<bool> has_window_rules_;
+    live<bool> has_share_rule_;
+    std::atomic<share_window*> shares_ = nullptr;
+    live<time_point> last_failure_ = time_point::min();
     const context_handle& home_;
     live<time_point> ramp_from_;
     live<std::int64_t> failures_to_open_;
@@ -134,10 +163,15 @@ private:
     rate_rule slow_call_rate_;
     std::atomic<std::uint64_t> stale_results_ = 0;
 
-    std::mutex changing_;
+    mutable std::mutex changing_;
+    std::unique_ptr<share_window> share_window_;
+    call_error cause_;
+    duration trial_lease_{};
     exponential_backoff open_periods_;
     duration ramp_up_{};
     std::int64_t successes_to_close_ = 0;
+    std::int64_t failures_to_reopen_ = 0;
+    std::int64_t failed_trials_ = 0;
     std::int64_t times_opened_ = 0; // since it was last closed
     std::optional<change_reason> last_reason_;
     std::function<void(const state_change&)> on_change_;

@@ -1,40 +1,18 @@
-#include "breaker_core.hpp"
+#include "admission.hpp"
 #include "policies/common/bounds.hpp"
 #include "support/code_of.hpp"
 
 #include <breakwater/circuit_breaker.hpp>
+#include <breakwater/service_judge.hpp>
 
 namespace breakwater {
 namespace {
 
+using detail::admission;
 using detail::breaker_core;
 using detail::breaker_settings;
 using detail::circuit;
 using detail::trial_ticket;
-
-/// What a call found out about the service.
-enum class finding { nothing, health, fault };
-
-/// How a call got through, or is trying to.
-struct admission {
-    static constexpr bool ends_with_call = true;
-
-    admission(breaker_core& owner, circuit::phase seen) noexcept : core(owner), phase(seen) {}
-    admission(const admission&) = delete;
-    admission& operator=(const admission&) = delete;
-
-    ~admission()
-    {
-        if (ticket)
-            core.settle_trial(std::move(ticket));
-    }
-
-    breaker_core& core;
-    circuit::phase phase;
-    bool counts = true;
-    std::shared_ptr<trial_ticket> ticket;
-    std::shared_ptr<void> notice;
-};
 
 class breaker_stage final : public stateful_stage<admission> {
 public:
@@ -59,13 +37,16 @@ public:
     step resume(call_context& call) override
     {
         admission& admitted = *local(call);
-        const trial_ticket::answer given = admitted.ticket->given;
+        const trial_ticket::answer given = admitted.trial()->given;
         if (given == trial_ticket::answer::granted)
-            admitted.phase = admitted.ticket->phase;
-        // The verdict may have come while the answer was on its way.
-        if (given == trial_ticket::answer::look_again || machine().current() != admitted.phase)
-            return enter(call);
-        return given == trial_ticket::answer::granted ? admit(call, admitted) : refuse(call, admitted.phase);
+            admitted.phase = admitted.trial()->phase;
+        if (given != trial_ticket::answer::look_again && machine().current() == admitted.phase)
+            return given == trial_ticket::answer::granted ? admit(call, admitted)
+                                                          : refuse(call, admitted.phase);
+        // The verdict has come. A call that has waited for it may have too little time left.
+        const bool is_hopeless = core_->settings()->max_waiting != 0 &&
+                                 later(call.now(), judge_.latencies().quantile(0.5)) >= call.deadline();
+        return is_hopeless && call.deadline() != never ? refuse(call, admitted.phase) : enter(call);
     }
 
     step leave(call_context& call) override
@@ -118,6 +99,9 @@ public:
         return seen.state() != circuit_state::open && !seen.is_forced();
     }
 
+    bool has_history() override { return machine().has_history(); }
+    bool guards_a_quota() const override { return false; }
+
     breaker_core& core() const noexcept { return *core_; }
     circuit& machine() const noexcept { return core_->machine(); }
 
@@ -130,20 +114,87 @@ public:
     }
 
 private:
-    /// False if the result was stale.
-    bool count(call_context& call, const admission& admitted) const
+    step admit(call_context& call, admission& admitted)
     {
+        judge_.watch(call);
+        admitted.part = admission::role::counted;
+        if (detail::share_window* const window = machine().has_share_rule() ? machine().shares() : nullptr) {
+            admitted.in_window = window->begin();
+            admitted.part = admission::role::counted_running;
+        }
+        if (const duration slower_than = slower_than_; slower_than != forever) [[unlikely]] {
+            call.measure_service_time();
+            admitted.with_extras().slow_timer.emplace(*core_, admitted.phase, call, slower_than);
+        }
+        // A call that never ends would otherwise never count.
+        if (auto notice = call.when_abandoned([this, &call, &admitted] { count(call, admitted); }))
+            [[unlikely]]
+            admitted.with_extras().abandonment_notice = std::move(notice);
+        return step::inward;
+    }
+
+    step refuse(call_context& call, circuit::phase seen, time_point retry_at = never) const
+    {
+        if (!observe_only_ || seen.is_forced())
+            return call.reject(detail::code_of<errc::circuit_open>(), retry_at, &machine());
+        call.report(event_kind::would_reject, errc::circuit_open);
+        emplace_local(call, *core_, seen);
+        return step::inward;
+    }
+
+    [[gnu::noinline]] step ask_for_trial(call_context& call, circuit::phase seen)
+    {
+        // A trial that uses this breaker again inside, as a token fetch does, must not wait for its own slot.
+        const bool is_part_of_trial = find_local(call, [&](const admission& outer) {
+            return &outer.core == core_.get() && outer.phase == seen &&
+                   outer.part != admission::role::uncounted;
+        });
+        admission& admitted = emplace_local(call, *core_, seen);
+        if (is_part_of_trial)
+            return step::inward;
+        admitted.with_extras().trial =
+            core_->request_trial(call.suspend(later(call.now(), core_->settings()->trial_lease)));
+        return admitted.trial() ? step::wait : refuse(call, seen);
+    }
+
+    /// False if the result was stale.
+    bool count(call_context& call, admission& admitted)
+    {
+        if (call.kind() != ending::success || call.is_late() || admitted.rare ||
+            admitted.part == admission::role::uncounted) [[unlikely]]
+            return count_with_care(call, admitted);
+        admitted.stop_counting();
+        judge_.judge(call);
+        return machine().record(admitted.phase, nullptr, false);
+    }
+
+    [[gnu::noinline]] bool count_with_care(call_context& call, admission& admitted)
+    {
+        const admission::role part = admitted.part;
+        admitted.stop_counting();
+        trial_ticket* const trial = admitted.trial();
         // The strand may be too busy to have ended the lease, but the result is the same.
-        if (admitted.ticket && core_->now() >= admitted.ticket->lease_end)
-            machine().end_lease(admitted.phase, admitted.ticket->lease_end);
-        const finding found = admitted.counts ? judge(call) : finding::nothing;
-        if (found == finding::nothing)
+        if (trial && core_->now() >= trial->lease_end)
+            machine().end_lease(admitted.phase, trial->lease_end);
+        if (part == admission::role::uncounted)
             return true;
-        const bool was_slow =
-            slower_than_.get() != forever && call.service_time().value_or(duration()) >= slower_than_.get();
-        if (admitted.ticket)
-            spend(*admitted.ticket, found == finding::health && !was_slow);
-        return machine().record(admitted.phase, {found == finding::fault, was_slow});
+
+        const auto settings = core_->settings();
+        const service_health health = health_shown_by(call, *settings);
+        const std::optional<bool> was_slow = slowness_of(call, admitted);
+        circuit::fault failure{};
+        if (health == service_health::failing) {
+            failure = fault_in(call, *settings);
+            failure.in_window = part == admission::role::counted_running ? &admitted.in_window : nullptr;
+        }
+        // A slow trial has been counted. A retried one gives its slot back, so that one bad request decides
+        // nothing.
+        if (trial && (!was_slow || (health != service_health::unknown && !failure.is_repeated)))
+            spend(*trial, health == service_health::healthy && was_slow == false);
+        if (health == service_health::unknown || (trial && failure.is_repeated))
+            return true;
+        return machine().record(admitted.phase, health == service_health::failing ? &failure : nullptr,
+                                was_slow);
     }
 
     static void spend(trial_ticket& ticket, bool has_succeeded) noexcept
@@ -153,59 +204,47 @@ private:
         ticket.status = trial_ticket::use::spent;
     }
 
-    step admit(call_context& call, admission& admitted) const
+    service_health health_shown_by(call_context& call, const breaker_settings& settings)
     {
-        if (slower_than_.get() != forever)
-            call.measure_service_time();
-        // A call that never ends would otherwise never count.
-        admitted.notice = call.when_abandoned([this, &call, &admitted] {
-            count(call, admitted);
-            admitted.counts = false;
-        });
-        return step::inward;
+        const service_health judged = judge_.judge(call);
+        if (settings.count_missed_deadlines && call.cut_off() &&
+            call.cut_off()->by == cut_off::reason::deadline)
+            return service_health::failing;
+        if (judged != service_health::failing || call.kind() == ending::success)
+            return judged;
+        if (settings.healthy_when && settings.healthy_when(call.failure()))
+            return service_health::healthy;
+        return call.matches(settings.when) ? service_health::failing : service_health::unknown;
     }
 
-    step refuse(call_context& call, circuit::phase seen, time_point retry_at = never) const
+    /// Empty if the call was counted as slow while it ran.
+    std::optional<bool> slowness_of(call_context& call, const admission& admitted) const
     {
-        if (!observe_only_ || seen.is_forced())
-            return call.reject(detail::code_of<errc::circuit_open>(), retry_at);
-        call.report(event_kind::would_reject, errc::circuit_open);
-        emplace_local(call, *core_, seen).counts = false;
-        return step::inward;
+        if (!admitted.rare || !admitted.rare->slow_timer)
+            return false;
+        if (admitted.rare->slow_timer->stop())
+            return std::nullopt;
+        return call.service_time().value_or(duration()) >= slower_than_.get();
     }
 
-    [[gnu::noinline]] step ask_for_trial(call_context& call, circuit::phase seen)
+    circuit::fault fault_in(call_context& call, const breaker_settings& settings) const
     {
-        admission& admitted = emplace_local(call, *core_, seen);
-        admitted.ticket =
-            core_->request_trial(call.suspend(later(call.now(), core_->settings()->trial_lease)));
-        return admitted.ticket ? step::wait : refuse(call, seen);
-    }
-
-    finding judge(call_context& call) const
-    {
-        return call.kind() == ending::success && !call.is_late() ? finding::health : judge_trouble(call);
-    }
-
-    [[gnu::noinline]] finding judge_trouble(call_context& call) const
-    {
-        const auto settings = core_->settings();
-        if (call.missed_deadline())
-            return settings->count_missed_deadlines ? finding::fault : finding::nothing;
-        if (call.kind() == ending::success)
-            return call.is_blameless() ? finding::nothing : finding::fault;
-        if (call.cut_off() && !call.cut_off()->had_whole_timeout)
-            return finding::nothing;
-        if (call.kind() != ending::failure)
-            return finding::nothing;
-        if (settings->healthy_when && settings->healthy_when(call.failure()))
-            return finding::health;
-        return call.matches(settings->when) ? finding::fault : finding::nothing;
+        circuit::fault found{{errc::timed_out, nullptr}};
+        if (call.kind() == ending::failure) {
+            found.error = {call.code(), call.failure().exception};
+            found.retry_after = settings.obeys_retry_after ? call.failure().retry_after : std::nullopt;
+        }
+        if (settings.share) {
+            found.is_repeated = !call.is_first_time(core_.get());
+            found.overdue_after = judge_.latencies().overdue_after(call.now());
+        }
+        return found;
     }
 
     std::shared_ptr<breaker_core> core_;
     detail::live<duration> slower_than_;
     detail::live<bool> observe_only_;
+    service_judge judge_;
     std::mutex updating_;
 };
 

@@ -32,6 +32,13 @@ void list_trip(option_visitor& visitor, trip_rule& trip)
         visitor.visit("slower_than", rule.slower_than, sign::positive);
         list_rate(visitor, rule);
     });
+    visitor.optional_group("failure_share", trip.share, [&](failure_share& rule) {
+        visitor.visit("threshold", rule.threshold, 0.001, 1);
+        visitor.visit("window", rule.window, 1, 1000);
+        visitor.visit("minimum_failures", rule.minimum_failures, 1, most_counted);
+        visitor.at_most("minimum_failures", rule.minimum_failures, "window", rule.window);
+        visitor.visit("max_age", rule.max_age, sign::positive);
+    });
 }
 
 } // namespace
@@ -44,7 +51,8 @@ void list_options(option_visitor& visitor, circuit_breaker_options& options)
         options.trip.consecutive.reset();
     }
     visitor.group("trip", [&] { list_trip(visitor, options.trip); });
-    if (!options.trip.consecutive && !options.trip.failures && !options.trip.slow_calls)
+    if (!options.trip.consecutive && !options.trip.failures && !options.trip.slow_calls &&
+        !options.trip.share)
         visitor.refuse_value("trip", "empty", "at least one rule");
     visitor.visit("open_for", options.open_for, sign::positive);
     visitor.visit("trial_calls", options.trial_calls, 1, most_counted);
@@ -64,6 +72,7 @@ void list_options(option_visitor& visitor, circuit_breaker_options& options)
     visitor.visit("observe_only", options.observe_only);
     visitor.visit("count_missed_deadlines", options.count_missed_deadlines);
     visitor.visit("fleet", options.fleet);
+    visitor.visit("obeys_retry_after", options.obeys_retry_after);
 }
 
 } // namespace breakwater

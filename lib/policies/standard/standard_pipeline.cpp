@@ -3,15 +3,27 @@
 
 namespace breakwater {
 
-pipeline<> standard_pipeline(const executor_arg& executor, std::string_view name)
+circuit_breaker_options standard_breaker_options(const standard_pipeline_options& options)
 {
-    using namespace std::chrono_literals;
+    circuit_breaker_options breaker{.trip = options.trip,
+                                    .open_for = options.open_for,
+                                    .trial_calls = options.trial_calls,
+                                    .when = options.when,
+                                    .healthy_when = options.healthy_when};
+    if (options.longest_open_for.get() > options.open_for.get())
+        breaker.growth = {.max = options.longest_open_for};
+    return breaker;
+}
+
+pipeline<> standard_pipeline(const executor_arg& executor, std::string_view name,
+                             const standard_pipeline_options& options)
+{
     return pipeline_builder(executor, name)
-        .timeout(10s, {.name = "total_timeout"})
-        .retry()
-        .circuit_breaker()
-        .bulkhead({.max_concurrent = 256})
-        .timeout(3s, {.name = "attempt_timeout"})
+        .timeout(options.total_timeout, {.name = "total_timeout"})
+        .retry(options.retry)
+        .circuit_breaker(standard_breaker_options(options))
+        .bulkhead({.max_concurrent = options.max_concurrent})
+        .timeout(options.attempt_timeout, {.name = "attempt_timeout"})
         .build();
 }
 
