@@ -36,8 +36,8 @@ namespace detail {
 using untyped_policy = policy<any_result, repeats::no>;
 using held_policy = std::shared_ptr<const untyped_policy>;
 
-shared_state make_keyed_source(std::function<held_policy(std::string_view)> make,
-                               const keyed_options& options);
+std::vector<std::shared_ptr<stage>> make_keyed_stages(std::function<held_policy(std::string_view)> make,
+                                                      const keyed_options& options);
 void resize_keyed(stage& keyed, count max_keys);
 held_policy find_keyed(stage& keyed, std::string_view key);
 std::vector<held_policy> all_keyed(stage& keyed);
@@ -46,14 +46,15 @@ std::vector<held_policy> all_keyed(stage& keyed);
 
 /// A `Policy` for each `call_options::key`, which every call must give: a breaker for each host, say.
 ///
-/// When it is full, a new key replaces the least recently used that is not in use, open, or short of tokens.
-/// If there is none, the new key's call is refused with `errc::too_many_keys`.
+/// When it is full, a new key replaces the least recently used that is not in use, open, or short of tokens;
+/// keys with no recent failures go first. If there is none, a new key gets no lasting breaker, and a keyed
+/// limit refuses its call with `errc::too_many_keys`.
 template <keyable Policy>
 class keyed : public policy<any_result, repeats::no> {
 public:
     /// `make` gives a new key its policy. It runs for one key at a time, and holds up only other new keys.
     explicit keyed(std::function<Policy(std::string_view key)> make, const keyed_options& options = {})
-        : policy(detail::make_keyed_source(
+        : policy(detail::make_keyed_stages(
               [make = std::move(make)](std::string_view key) {
                   return std::make_shared<const Policy>(make(key));
               },

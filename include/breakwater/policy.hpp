@@ -46,8 +46,11 @@ class policy {
 
 public:
     /// A policy of one stage.
-    explicit policy(std::shared_ptr<stage> only)
-        : state_(detail::make_state(std::move(only), detail::result_types_of<Result>))
+    explicit policy(std::shared_ptr<stage> only) : policy(std::vector{std::move(only)}) {}
+
+    /// A policy of several stages, outermost first.
+    explicit policy(const std::vector<std::shared_ptr<stage>>& stages)
+        : state_(detail::make_state(stages, detail::result_types_of<Result>))
     {
     }
 
@@ -91,6 +94,9 @@ public:
 
     /// Its stages with their live numbers, its worst-case duration and its worst-case number of calls.
     description describe() const { return detail::current_stages(*state_)->describe(); }
+
+    /// Its stages, outermost first.
+    std::vector<std::shared_ptr<stage>> stages() const { return detail::current_stages(*state_)->stages; }
 
 protected:
     explicit policy(detail::shared_state state) noexcept : state_(std::move(state)) {}

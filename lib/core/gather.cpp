@@ -39,7 +39,7 @@ pipeline_state& gather_pipeline()
 {
     // Never destroyed: a static `io_context` may end its coroutines after this file's statics have gone.
     static const auto& only =
-        *new shared_state(make_state(std::make_shared<gather_stage>(), result_types::any));
+        *new shared_state(make_state({std::make_shared<gather_stage>()}, result_types::any));
     return *only;
 }
 

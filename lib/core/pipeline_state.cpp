@@ -90,12 +90,13 @@ shared_state make_state(stage_list stages, result_types accepted)
     return std::make_shared<pipeline_state>(std::move(stages), accepted);
 }
 
-shared_state make_state(std::shared_ptr<stage> only, result_types accepted)
+shared_state make_state(const std::vector<std::shared_ptr<stage>>& stages, result_types accepted)
 {
-    stage_list stages;
-    stages.add(std::move(only));
-    stages.needs_one_result_type = accepted == result_types::one;
-    return make_state(std::move(stages), accepted);
+    stage_list list;
+    for (const std::shared_ptr<stage>& each : stages)
+        list.add(each);
+    list.needs_one_result_type = accepted == result_types::one;
+    return make_state(std::move(list), accepted);
 }
 
 shared_stages current_stages(pipeline_state& state)

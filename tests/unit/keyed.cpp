@@ -55,16 +55,39 @@ TEST_CASE_FIXTURE(keyed_world, "its size is bounded, and eviction spares keys th
     CHECK(!breakers.find("0"));
 }
 
-TEST_CASE_FIXTURE(keyed_world, "when every key is spared a new one is refused, until an open period ends")
+TEST_CASE_FIXTURE(keyed_world, "when every breaker is spared, a new key is served and displaces none")
 {
     const auto breakers = with_room(2);
     trip_key(breakers, "a");
     start(breakers(hangs(), {.key = "b"}));
-    const auto refused = start(breakers(gives(1), {.key = "c"}));
-    CHECK(refused->code() == bw::errc::too_many_keys);
-    CHECK(refused->details().kind == bw::ending::rejection);
+    CHECK(start(breakers(gives(1), {.key = "c"}))->value == 1);
+    CHECK(!breakers.find("c"));
+    CHECK(start(breakers(gives(1), {.key = "a"}))->details().cause.code == broken);
     time.advance(10s);
     CHECK(start(breakers(gives(1), {.key = "c"}))->value == 1);
+    CHECK(breakers.find("c"));
+}
+
+TEST_CASE_FIXTURE(world, "a dead host that is seldom called opens, because keys with no failures go first")
+{
+    const bw::keyed breakers{[this](std::string_view) { return bw::circuit_breaker{ex}; }, {.max_keys = 64}};
+    for (int round = 0; round < 5; ++round) {
+        CHECK(start(breakers(fails(), {.key = "dead"}))->code() == broken);
+        for (int host = 0; host < 200; ++host)
+            start(breakers(gives(1), {.key = std::to_string((round * 200) + host)}));
+    }
+    CHECK(start(breakers(gives(1), {.key = "dead"}))->code() == bw::errc::circuit_open);
+}
+
+TEST_CASE_FIXTURE(world, "a key that tripped long ago is not counted as open")
+{
+    const bw::keyed breakers{[this](std::string_view) { return bw::circuit_breaker{ex}; }};
+    for (int i = 0; i < 5; ++i)
+        start(breakers(fails(), {.key = "a"}));
+    CHECK(breakers.describe().stages[0].open_keys == 1);
+    time.advance(24h);
+    start(breakers(gives(1), {.key = "a"}));
+    CHECK(breakers.describe().stages[0].open_keys == 0);
 }
 
 TEST_CASE_FIXTURE(world, "eviction does not refill a tenant's quota")

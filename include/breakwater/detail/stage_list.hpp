@@ -64,7 +64,7 @@ using shared_state = std::shared_ptr<pipeline_state>;
 enum class result_types : bool { any, one };
 
 shared_state make_state(stage_list stages, result_types accepted);
-shared_state make_state(std::shared_ptr<stage> only, result_types accepted);
+shared_state make_state(const std::vector<std::shared_ptr<stage>>& stages, result_types accepted);
 shared_stages current_stages(pipeline_state& state);
 
 /// The same for a call. It takes no lock, except for a thread's first call since the stages changed.

@@ -146,7 +146,7 @@ private:
               tags, stage.limit);
         gauge("fleet_connected", "1 while a policy reaches its fleet's store.", tags, stage.reaches_fleet);
         gauge("calls_queued", "Calls that wait for a permit or for tokens.", tags, stage.queued);
-        gauge("keys_open", "Keys whose breaker is not closed.", tags, stage.open_keys);
+        gauge("keys_open", "Keys whose breaker is open.", tags, stage.open_keys);
     }
 
     std::map<std::string, prometheus::MetricFamily> families_;

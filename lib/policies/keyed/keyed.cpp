@@ -24,12 +24,16 @@ struct keyed_entry {
     held_policy handle;
     stage* inner = nullptr;
     std::atomic<std::int64_t> users = 0;
+    bool is_temporary = false; ///< It is not in the table, and belongs to its one user.
 };
 
 struct unpin {
     void operator()(keyed_entry* entry) const noexcept
     {
-        entry->users.fetch_sub(1, std::memory_order_release);
+        if (entry->is_temporary) [[unlikely]]
+            delete entry;
+        else
+            entry->users.fetch_sub(1, std::memory_order_release);
     }
 };
 
@@ -67,10 +71,10 @@ public:
         info.in_use = policies.size();
         for (const held_policy& each : policies) {
             stage_info inner;
-            stage_in(*each).describe(inner);
+            each->stages().front()->describe(inner);
             info.settings = inner.kind + " for each key";
             if (inner.state)
-                info.open_keys = info.open_keys.value_or(0) + (inner.state != circuit_state::closed ? 1 : 0);
+                info.open_keys = info.open_keys.value_or(0) + (inner.state == circuit_state::open ? 1 : 0);
         }
     }
 
@@ -103,8 +107,6 @@ public:
     }
 
 private:
-    static stage& stage_in(const untyped_policy& handle) { return first_stage(*access::state_of(handle)); }
-
     static pinned_entry pinned(keyed_entry& entry) noexcept
     {
         entry.users.fetch_add(1, std::memory_order_relaxed);
@@ -135,11 +137,17 @@ private:
         std::unique_lock lock(lock_);
         if (const auto* made_meanwhile = entries_.use(key))
             return pinned(**made_meanwhile);
-        while (std::ssize(entries_) >= max_keys_)
-            if (!evicted.emplace_back(evict()))
-                return nullptr;
+        bool has_room = true;
+        while (has_room && std::ssize(entries_) >= max_keys_)
+            has_room = evicted.emplace_back(evict()) != nullptr;
+        if (!has_room && entries_.oldest().value->inner->guards_a_quota())
+            return nullptr;
         lock.unlock();
         std::unique_ptr<keyed_entry> made = make_entry(key);
+        if (!has_room) {
+            made->is_temporary = true;
+            return pinned_entry(made.release());
+        }
         lock.lock();
         return pinned(*entries_.add(key, std::move(made)));
     }
@@ -147,20 +155,28 @@ private:
     // Those that are spared go to the back of the line, so that they are not looked at again for a while.
     std::unique_ptr<keyed_entry> evict()
     {
+        const std::string* second_best = nullptr;
         for (std::size_t left = std::min(entries_.size(), max_search); left > 0; --left) {
             auto& oldest = entries_.oldest();
-            if (oldest.value->users.load(std::memory_order_acquire) == 0 && oldest.value->inner->is_at_rest())
-                return entries_.take(oldest.key);
+            if (oldest.value->users.load(std::memory_order_acquire) == 0 &&
+                oldest.value->inner->is_at_rest()) {
+                if (!oldest.value->inner->has_history())
+                    return entries_.take(oldest.key);
+                second_best = second_best ? second_best : &oldest.key;
+            }
             entries_.use(oldest.key);
         }
-        return nullptr;
+        return second_best ? entries_.take(*second_best) : nullptr;
     }
 
     std::unique_ptr<keyed_entry> make_entry(std::string_view key)
     {
         auto entry = std::make_unique<keyed_entry>();
         entry->handle = make_(key);
-        entry->inner = &stage_in(*entry->handle);
+        const auto stages = entry->handle->stages();
+        if (stages.size() != 1)
+            throw std::logic_error("breakwater: a keyed policy must be of one stage");
+        entry->inner = stages.front().get();
         entry->listening = entry->inner->subscribe(
             [listeners = listeners_, policy = name(), key = std::string(key)](event happened) {
                 happened.policy = policy;
@@ -185,22 +201,44 @@ class keyed_proxy final : public stage {
 public:
     explicit keyed_proxy(std::string_view name) : stage(name) {}
 
-    step enter(call_context& call) override { return keyed_table::chosen(call).enter(call); }
-    step leave(call_context& call) override { return keyed_table::chosen(call).leave(call); }
-    step resume(call_context& call) override { return keyed_table::chosen(call).resume(call); }
+    step enter(call_context& call) override
+    {
+        return with_detail(call, keyed_table::chosen(call).enter(call));
+    }
+    step resume(call_context& call) override
+    {
+        return with_detail(call, keyed_table::chosen(call).resume(call));
+    }
+
+    step leave(call_context& call) override
+    {
+        stage& chosen = keyed_table::chosen(call);
+        const bool is_wanted =
+            call.kind() == ending::success ? chosen.hooks().leave_on_success : chosen.hooks().leave_otherwise;
+        return is_wanted ? with_detail(call, chosen.leave(call)) : step::outward;
+    }
+
     void describe(stage_info& info) const override { info.kind.clear(); }
     void bound(call_bounds& /*bounds*/) const override {}
+
+private:
+    // The key's stage may be evicted once the call has left it, and could then no longer give a rejection's
+    // cause.
+    static step with_detail(call_context& call, step next)
+    {
+        if (call.kind() == ending::rejection) [[unlikely]]
+            call.failure();
+        return next;
+    }
 };
 
 } // namespace
 
-shared_state make_keyed_source(std::function<held_policy(std::string_view)> make,
-                               const keyed_options& options)
+std::vector<std::shared_ptr<stage>> make_keyed_stages(std::function<held_policy(std::string_view)> make,
+                                                      const keyed_options& options)
 {
-    stage_list stages;
-    stages.add(std::make_shared<keyed_table>(std::move(make), checked_options("keyed", options)));
-    stages.add(std::make_shared<keyed_proxy>(options.name));
-    return make_state(std::move(stages), result_types::any);
+    return {std::make_shared<keyed_table>(std::move(make), checked_options("keyed", options)),
+            std::make_shared<keyed_proxy>(options.name)};
 }
 
 void resize_keyed(stage& keyed, count max_keys)
