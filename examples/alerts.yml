@@ -2,7 +2,10 @@ groups:
   - name: breakwater
     rules:
       - alert: BreakwaterCircuitNotClosed
-        expr: breakwater_circuit_state{state="closed"} == 0
+        # A breaker that nobody calls stays half-open, and that is no reason to wake anyone.
+        expr: >
+          breakwater_circuit_state{state="closed"} == 0
+          and ignoring (position, state) increase(breakwater_rejections_total[2m]) > 0
         for: 2m
         labels:
           severity: page

@@ -5,6 +5,12 @@ tests:
     input_series:
       - series: breakwater_circuit_state{pipeline="stock",policy="db",state="closed"}
         values: 1 0 0 0 0
+      - series: breakwater_rejections_total{pipeline="stock",policy="db"}
+        values: 0 10 20 30 40
+      - series: breakwater_circuit_state{pipeline="idle",policy="db",state="closed"}
+        values: 0 0 0 0 0
+      - series: breakwater_rejections_total{pipeline="idle",policy="db"}
+        values: 7 7 7 7 7
     alert_rule_test:
       - eval_time: 2m
         alertname: BreakwaterCircuitNotClosed
