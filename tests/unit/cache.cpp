@@ -1,4 +1,4 @@
-#include "support/service.hpp"
+#include "support/load.hpp"
 
 #include <stdexcept>
 
@@ -79,12 +79,15 @@ TEST_CASE_FIXTURE(cache_world, "concurrent calls on a key")
         CHECK(calls[3]->value == 2);
         CHECK(backend.calls() == 2);
     }
-    SUBCASE("do not keep or share a value that was erased while it was on its way")
+    SUBCASE("share a load that began before an erasure, which later calls neither share nor find")
     {
         cache.erase("a");
+        const auto later = ask();
+        CHECK(backend.calls() == 2);
         time.run();
         CHECK(calls[0]->value == 1);
-        CHECK(calls[3]->value == 2);
+        CHECK(calls[3]->value == 1);
+        CHECK(later->value == 2);
         CHECK(get() == 2);
         cache.clear();
         CHECK(get() == 3);
@@ -126,6 +129,87 @@ TEST_CASE_FIXTURE(cache_world, "a key is copied, bounded, and required")
           }).starts_with("breakwater: call: the size of key is 70000"));
     CHECK_THROWS_AS(std::rethrow_exception(finish(bw::fallback{0}(cache(backend.call())))->exception),
                     std::logic_error);
+}
+
+TEST_CASE_FIXTURE(world, "after one slow load, the waiter with the most time left takes over")
+{
+    const bw::cache<int> cache{ex, {.fresh_for = 0s, .stale_for = 0s}};
+    service backend{*this, [](int number) { return gives(number, number == 1 ? 1s : 50ms); }};
+    const load calls(*this, 10s, 10ms, 1,
+                     [&] { return cache(backend.call(), {.deadline = time.now() + 200ms, .key = "a"}); });
+    time.run();
+    CHECK(calls.share_served() > 0.95);
+}
+
+TEST_CASE_FIXTURE(world, "frequent erasures hold up no read")
+{
+    const bw::cache<int> cache{ex};
+    int reads = 0;
+    const load calls(*this, 2s, 10ms, 1, [&] {
+        if (reads++ % 4 == 0)
+            cache.erase("a");
+        return cache(gives(1, 50ms), {.key = "a"});
+    });
+    time.run();
+    for (int i = 0; i < reads; ++i)
+        CHECK(calls[static_cast<std::size_t>(i)]->ended_at <= (i * 10ms) + 50ms);
+}
+
+TEST_CASE_FIXTURE(world, "waiters do not depend on a load that is stuck")
+{
+    const bw::cache<int> cache{ex};
+    service backend{*this, [](int number) { return number == 1 ? deaf(gives(0, 1h)) : gives(number, 10ms); }};
+    SUBCASE("in the service")
+    {
+        start(cache(backend.call(), {.key = "a"}));
+    }
+    SUBCASE("and abandoned")
+    {
+        const auto guarded = bw::pipeline_builder{ex}.timeout(1h, {.abandon = true}).cache(cache).build();
+        cancel(*start(guarded(backend.call(), {.key = "a"})));
+    }
+    const load waiters(*this, 1ms, 1ms, 5, [&] { return cache(backend.call(), {.key = "a"}); });
+    time.advance(1100ms);
+    CHECK(waiters.served() == 5);
+    CHECK(backend.calls() == 2);
+    time.run();
+}
+
+TEST_CASE_FIXTURE(world, "a load that is slow for everybody is made only a few times")
+{
+    const bw::cache<int> cache{ex};
+    service backend{*this, healthy(20s)};
+    const load calls(*this, 19s, 100ms, 1, [&] { return cache(backend.call(), {.key = "a"}); });
+    time.run();
+    CHECK(calls.served() == 190);
+    CHECK(backend.calls() == 5);
+}
+
+TEST_CASE_FIXTURE(world, "a load may ask for its own key")
+{
+    const bw::cache<int> cache{ex};
+    CHECK(finish(cache(cache(gives(7, 10ms), {.key = "a"}), {.key = "a"}))->ended_at == 10ms);
+}
+
+TEST_CASE_FIXTURE(cache_world, "only an outage gets the last good value, and a refusal evicts it")
+{
+    const auto after = [&](error_code code) { return finish(cache(fails({}, code), {.key = "a"}))->value; };
+    get();
+    time.advance(10s);
+    CHECK(after(broken) == 1);
+    CHECK(after(asio::error::host_not_found) == 1);
+    CHECK(!after(asio::error::invalid_argument));
+    CHECK(after(broken) == 1);
+    CHECK(!after(asio::error::access_denied));
+    CHECK(!after(broken));
+}
+
+TEST_CASE_FIXTURE(cache_world, "an update keeps the values")
+{
+    get();
+    time.advance(10s);
+    cache.update({.when = [](const bw::failure& /*any*/) { return true; }});
+    CHECK(finish(cache(fails({}, asio::error::access_denied), {.key = "a"}))->value == 1);
 }
 
 TEST_SUITE_END();

@@ -1,68 +1,55 @@
+#include "flight.hpp"
+#include "outage.hpp"
+#include "support/duration_text.hpp"
+#include "support/live_setting.hpp"
 #include "support/lru_table.hpp"
-#include "support/option_check.hpp"
 
 #include <breakwater/cache.hpp>
+#include <breakwater/context_handle.hpp>
+#include <breakwater/latency_profile.hpp>
+#include <breakwater/option_visitor.hpp>
 
-#include <boost/container/small_vector.hpp>
-#include <boost/intrusive/list.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <mutex>
-#include <optional>
+#include <vector>
 
 namespace breakwater::detail {
 namespace {
 
-using erased_value = std::shared_ptr<const void>;
+// A shorter delay is more likely our own scheduling than a stuck load.
+constexpr duration shortest_reliable_time = std::chrono::milliseconds(20);
 
 struct cached {
     erased_value value;
     time_point fresh_until;
 };
 
-/// How the call that others waited for ended: with a value, good or not, or with a failure.
-struct flight_result {
-    erased_value value;
-    std::shared_ptr<const failure> error;
-};
-
 class cache_stage;
 
-/// A call that missed. The first on a key makes the call, and the rest wait behind it.
-struct passenger : boost::intrusive::list_base_hook<> {
+struct cache_miss : flight_member {
     static constexpr bool ends_with_call = true;
 
-    passenger(cache_stage& in, std::string_view wanted) noexcept : owner(in), key(wanted) {}
-    passenger(const passenger&) = delete;
-    passenger& operator=(const passenger&) = delete;
-    ~passenger();
+    cache_miss(cache_stage& in, std::string_view wanted) noexcept : owner(in), key(wanted) {}
+    cache_miss(const cache_miss&) = delete;
+    cache_miss& operator=(const cache_miss&) = delete;
+    ~cache_miss();
 
     cache_stage& owner;
     std::string_view key;
-    waker on_news;
-    flight_result result; // neither, until there is news
-};
-
-struct flight {
-    boost::intrusive::list<passenger> passengers;
-    bool is_outdated = false; // the key was erased after the call began
+    std::shared_ptr<flight> shared; // null for a call that loads for itself alone
 };
 
 struct key_hash : std::hash<std::string_view> {
     using is_transparent = void;
 };
 
-class cache_stage final : public stateful_stage<passenger> {
+class cache_stage final : public stateful_stage<cache_miss> {
 public:
-    cache_stage(cache_options options, cached_type type)
-        : stateful_stage(options.name),
-          max_entries_(options.max_entries.get()),
-          fresh_for_(options.fresh_for.get()),
-          stale_for_(options.stale_for.get()),
-          max_waiting_(options.max_waiting.get()),
-          when_(std::move(options.when)),
-          type_(type)
+    cache_stage(const executor_arg& executor, const cache_options& options, cached_type type)
+        : stateful_stage(options.name), home_(executor), type_(type)
     {
+        update(options);
     }
 
     step enter(call_context& call) override
@@ -76,49 +63,30 @@ public:
             type_.give_to(call, value.get());
             return step::outward;
         }
-        auto& passengers = flights_[std::string(call.key())].passengers;
-        if (std::ssize(passengers) > max_waiting_) {
-            lock.unlock();
-            return or_last_good(call, call.reject(errc::bulkhead_full));
-        }
-        passenger& self = emplace_local(call, *this, call.key());
-        passengers.push_back(self);
-        if (passengers.size() == 1)
-            return step::inward;
-        self.on_news = call.suspend();
-        return step::wait;
+        return miss(call, lock);
     }
 
     step resume(call_context& call) override
     {
+        cache_miss& self = *local(call);
         std::unique_lock lock(lock_);
-        const flight_result result = local(call)->result;
+        flight& shared = *self.shared;
+        if (!shared.has_landed()) {
+            if (self.load_began == never && call.now() >= shared.reliable_until())
+                replace_load(shared, &self, call.now());
+            return load_or_wait(call, self);
+        }
         lock.unlock();
-        if (result.error)
-            return or_last_good(call, call.fail(*result.error));
-        if (!result.value)
-            return step::inward; // it has taken over
-        type_.give_to(call, result.value.get());
+        if (shared.result().error)
+            return or_last_good(call, call.fail(*shared.result().error));
+        type_.give_to(call, shared.result().value.get());
         return or_last_good(call, step::outward);
     }
 
     step leave(call_context& call) override
     {
-        const bool has_succeeded = call.kind() == ending::success;
-        // An ending that comes from this caller's impatience is no answer for the others.
-        if (!has_succeeded && (call.kind() == ending::cancellation || call.is_interrupted()))
-            return call.kind() != ending::cancellation && call.may_substitute()
-                       ? or_last_good(call, step::outward)
-                       : step::outward;
-        flight_result result;
-        if (has_succeeded || call.failure().policy.empty())
-            result.value = type_.copy_from(call);
-        if (!result.value) {
-            auto error = std::make_shared<failure>(call.failure());
-            error->value = {};
-            result.error = std::move(error);
-        }
-        land(call.key(), result, has_succeeded ? later(call.now(), fresh_for_) : std::optional<time_point>());
+        if (const cache_miss& self = *local(call); self.shared && is_answer_for_others(call))
+            land(call, self);
         return or_last_good(call, step::outward);
     }
 
@@ -126,37 +94,38 @@ public:
 
     void describe(stage_info& info) const override
     {
+        const auto options = options_.get();
         info.kind = "cache";
-        info.settings = "fresh for " + to_text(fresh_for_) + ", stale for " + to_text(stale_for_);
-        info.limit = max_entries_;
+        info.settings = "fresh for " + to_text(options->fresh_for.get()) + ", stale for " +
+                        to_text(options->stale_for.get());
+        info.limit = options->max_entries.get();
         const std::lock_guard lock(lock_);
         info.in_use = values_.size();
     }
 
     void bound(call_bounds& bounds) const override { bounds.can_be_rejected = true; }
 
-    void disembark(passenger& leaving)
+    void update(const cache_options& options) { options_.set(checked_options("cache", options)); }
+
+    void withdraw(cache_miss& leaving)
     {
         const std::lock_guard lock(lock_);
-        if (!leaving.is_linked())
-            return;
-        const auto found = flights_.find(leaving.key);
-        auto& passengers = found->second.passengers;
-        const bool was_first = &passengers.front() == &leaving;
-        passengers.erase(passengers.iterator_to(leaving));
-        if (passengers.empty())
-            flights_.erase(found);
-        else if (was_first)
-            passengers.front().on_news.wake();
+        flight& shared = *leaving.shared;
+        shared.leave(leaving);
+        if (shared.is_empty())
+            close(leaving);
+        else if (!shared.has_reliable_load())
+            replace_load(shared, nullptr, home_.now());
     }
 
+    // A flight that is no longer listed still answers its waiters, but takes no more and stores nothing.
     void erase(std::string_view key)
     {
-        cached erased;
+        cached erased; // it ends outside the lock
         const std::lock_guard lock(lock_);
         erased = values_.take(key);
         if (const auto found = flights_.find(key); found != flights_.end())
-            found->second.is_outdated = true;
+            flights_.erase(found);
     }
 
     void clear()
@@ -164,78 +133,160 @@ public:
         lru_table<cached> erased;
         const std::lock_guard lock(lock_);
         std::swap(erased, values_);
-        for (auto& each : flights_)
-            each.second.is_outdated = true;
+        flights_.clear();
     }
 
 private:
-    void land(std::string_view key, const flight_result& result, std::optional<time_point> fresh_until)
+    duration patience(time_point now) const noexcept
     {
-        boost::container::small_vector<waker, 4> waiting;
-        std::unique_lock lock(lock_);
-        const auto found = flights_.find(key);
-        // Those who wait may have come after the erasure, so the next of them asks again.
-        if (std::exchange(found->second.is_outdated, false))
-            return;
-        waiting.reserve(found->second.passengers.size());
-        const cached displaced = fresh_until ? store(key, {result.value, *fresh_until}) : cached();
-        for (passenger& each : found->second.passengers) {
-            each.result = result;
-            waiting.push_back(std::move(each.on_news));
-        }
-        flights_.erase(found);
-        lock.unlock();
-        for (const waker& each : waiting)
-            each.wake();
+        return std::max(load_times_.overdue_after(now), shortest_reliable_time);
     }
 
-    /// Returns the value that made room, so that it can end outside the lock.
-    cached store(std::string_view key, cached value)
+    [[gnu::noinline]] step miss(call_context& call, std::unique_lock<std::mutex>& lock)
     {
-        if (cached* known = values_.use(key))
-            return std::exchange(*known, std::move(value));
-        cached displaced =
-            std::ssize(values_) >= max_entries_ ? values_.take(values_.oldest().key) : cached();
-        values_.add(key, std::move(value));
-        return displaced;
+        // A load that asks for its own key again would wait for itself.
+        const bool is_part_of_load = find_local(
+            call, [&](const cache_miss& outer) { return &outer.owner == this && outer.key == call.key(); });
+        cache_miss& self = emplace_local(call, *this, call.key());
+        if (is_part_of_load)
+            return step::inward;
+
+        std::shared_ptr<flight>& listed = flights_[std::string(call.key())];
+        if (!listed)
+            listed = std::make_shared<flight>();
+        const time_point now = call.now();
+        self.deadline = call.deadline();
+        if (!listed->has_reliable_load() || now >= listed->reliable_until() ||
+            listed->would_do_better(self, load_times_.quantile(0.9))) {
+            listed->start_load(self, now, patience(now));
+        } else if (listed->waiting() < options_.get()->max_waiting.get()) {
+            listed->wait(self);
+        } else {
+            lock.unlock();
+            return or_last_good(call, call.reject(errc::bulkhead_full));
+        }
+        self.shared = listed;
+        return load_or_wait(call, self);
+    }
+
+    static step load_or_wait(call_context& call, cache_miss& self)
+    {
+        if (self.load_began != never)
+            return step::inward;
+        // Every waiter has a timer of its own, so that none depends on another's context.
+        self.on_news = call.suspend(self.shared->reliable_until());
+        return step::wait;
+    }
+
+    /// `awake` is a waiter that is known to be running. It is chosen if it has time enough.
+    void replace_load(flight& shared, flight_member* awake, time_point now)
+    {
+        flight_member* next = shared.best_waiter();
+        if (awake && (awake->deadline >= next->deadline || later(now, patience(now)) < awake->deadline))
+            next = awake;
+        if (next)
+            shared.start_load(*next, now, patience(now));
+    }
+
+    /// False for an ending that comes from this caller's impatience.
+    static bool is_answer_for_others(call_context& call)
+    {
+        if (call.kind() == ending::success)
+            return true;
+        if (call.kind() == ending::rejection)
+            return call.deadline() == never;
+        const bool was_out_of_time = call.cut_off() && call.cut_off()->by == cut_off::reason::deadline;
+        return call.kind() != ending::cancellation && !call.is_interrupted() && !was_out_of_time;
+    }
+
+    void land(call_context& call, const cache_miss& self)
+    {
+        const bool has_succeeded = call.kind() == ending::success;
+        const auto options = options_.get();
+        load_result result;
+        if (has_succeeded || call.failure().policy.empty())
+            result.value = type_.copy_from(call);
+        if (!result.value) {
+            auto error = std::make_shared<failure>(call.failure());
+            error->value = {};
+            result.error = std::move(error);
+        }
+        if (has_succeeded)
+            load_times_.record(call.now() - self.load_began, call.now());
+        const bool revokes = !has_succeeded && revokes_value(call.failure()) &&
+                             !(options->when && options->when(call.failure()));
+
+        std::vector<cached> displaced; // they end outside the lock
+        const std::lock_guard lock(lock_);
+        if (revokes)
+            displaced.push_back(values_.take(self.key));
+        // A newer load may still succeed where a stuck one has failed.
+        const bool is_superseded = self.shared->has_reliable_load() && !self.shared->is_newest_load(self);
+        if (self.shared->has_landed() || (!has_succeeded && !revokes && is_superseded))
+            return;
+        if (close(self) && has_succeeded) {
+            displaced.push_back(values_.take(self.key));
+            while (std::ssize(values_) >= options->max_entries.get())
+                displaced.push_back(values_.take(values_.oldest().key));
+            values_.add(self.key, {result.value, later(call.now(), options->fresh_for.get())});
+        }
+        self.shared->land(std::move(result));
+    }
+
+    /// Takes the member's flight off the list. False if it was not there, as after `erase`.
+    bool close(const cache_miss& member)
+    {
+        const auto found = flights_.find(member.key);
+        const bool is_listed = found != flights_.end() && found->second == member.shared;
+        if (is_listed)
+            flights_.erase(found);
+        return is_listed;
     }
 
     step or_last_good(call_context& call, step next)
     {
-        if (call.kind() == ending::success || stale_for_ == duration::zero())
+        if ((call.kind() != ending::failure && call.kind() != ending::rejection) || !call.may_substitute())
             return next;
+        const auto options = options_.get();
         std::unique_lock lock(lock_);
-        const cached* known = values_.use(call.key());
+        const cached* known =
+            options->stale_for.get() != duration::zero() ? values_.use(call.key()) : nullptr;
         const cached last = known ? *known : cached();
         lock.unlock();
-        if (last.value && call.now() < later(last.fresh_until, stale_for_) && call.matches(when_)) {
+        if (last.value && call.now() < later(last.fresh_until, options->stale_for.get()) &&
+            (options->when ? options->when(call.failure()) : is_outage(call.failure()))) {
             call.report(event_kind::fallback, call.code());
             type_.give_to(call, last.value.get());
         }
         return next;
     }
 
-    std::int64_t max_entries_;
-    duration fresh_for_;
-    duration stale_for_;
-    std::int64_t max_waiting_;
-    failure_predicate when_;
+    context_handle home_;
     cached_type type_;
+    replaceable<cache_options> options_;
+    latency_profile load_times_;
     mutable std::mutex lock_;
     lru_table<cached> values_;
-    boost::unordered_flat_map<std::string, flight, key_hash, std::equal_to<>> flights_;
+    boost::unordered_flat_map<std::string, std::shared_ptr<flight>, key_hash, std::equal_to<>> flights_;
 };
 
-passenger::~passenger()
+cache_miss::~cache_miss()
 {
-    owner.disembark(*this);
+    if (shared)
+        owner.withdraw(*this);
 }
 
 } // namespace
 
-std::shared_ptr<stage> make_cache_stage(cache_options options, cached_type type)
+void update_cache(stage& cache, const cache_options& options)
 {
-    return std::make_shared<cache_stage>(checked_options("cache", std::move(options)), type);
+    static_cast<cache_stage&>(cache).update(options);
+}
+
+std::shared_ptr<stage> make_cache_stage(const executor_arg& executor, const cache_options& options,
+                                        cached_type type)
+{
+    return std::make_shared<cache_stage>(executor, options, type);
 }
 
 void erase_cached(stage& cache, std::string_view key)
