@@ -9,6 +9,7 @@ test_main = static_library('test_main', 'support/main.cpp', dependencies: doctes
 # Virtual-time suites. Each runs on every kind of executor, and so over both ways into a cancellation scope.
 suites = [
   'abandon',
+  'adaptive_limit',
   'async_call',
   'backoff',
   'blame',
@@ -18,6 +19,7 @@ suites = [
   'call_options',
   'chaos',
   'circuit_breaker',
+  'decisions',
   'describe',
   'executors',
   'fallback',

@@ -8,13 +8,14 @@
 
 namespace breakwater {
 
-/// Finds a service's capacity from its latency, and keeps the limit a little above it.
+/// Lets the limit grow while the service shows no strain, and keeps it near the service's capacity when it
+/// does.
 struct adaptive_limit {
     /// The least that the limit may be, and where it starts. `max_concurrent` is the most. Default: 1 and 16.
     count min = 1;
     count initial = 16;
 
-    /// How many times its unloaded latency the service may show before the limit is cut. Default: 1.5.
+    /// How many times its unloaded latency the service may show before a cut is tried. Default: 1.5.
     double tolerance = 1.5;
 };
 
@@ -22,8 +23,8 @@ struct bulkhead_options {
     /// How many calls may run at once. Default: 64.
     count max_concurrent = 64;
 
-    /// How many more may wait, first in, first out. Default: none.
-    count max_queued = 0;
+    /// How many more may wait, first in, first out. Default: none, or 1,024 if `max_wait` is set.
+    std::optional<count> max_queued = {};
 
     /// How long each may wait. Default: no limit.
     time_span max_wait = forever;
@@ -38,8 +39,8 @@ struct bulkhead_options {
 void list_options(option_visitor& visitor, bulkhead_options& options);
 
 /// Limits how many calls run at once, and refuses the rest with `errc::bulkhead_full`.
-/// A permit is held until the call has really ended. A cancelled call leaves the queue at once, and a call
-/// does not join it if, at the recent pace, it would miss a deadline.
+/// A permit is held until the call has really ended. A cancelled call leaves the queue at once, and no call
+/// stays in the queue once it has too little time left to run.
 class bulkhead : public policy<any_result, repeats::no> {
 public:
     using options_type = bulkhead_options;

@@ -1,28 +1,61 @@
-#include "limit_finder.hpp"
+#include "adaptive_limiter.hpp"
 #include "permit_pool.hpp"
 #include "policies/common/bounds.hpp"
+#include "policies/common/time_needed.hpp"
 #include "support/code_of.hpp"
 #include "support/live_setting.hpp"
-#include "support/option_check.hpp"
 
 #include <breakwater/bulkhead.hpp>
+#include <breakwater/option_visitor.hpp>
 
-#include <mutex>
 #include <optional>
 
 namespace breakwater {
 namespace {
 
-using detail::limit_finder;
+using detail::adaptive_limiter;
+using detail::cohort;
 using detail::permit_pool;
 
-struct permit {
-    explicit permit(permit_pool& from) noexcept : claim(from) {}
+// For a bulkhead that has a `max_wait` and no `max_queued`.
+constexpr std::int64_t default_queue = 1024;
 
-    permit_pool::claim claim;
-    time_point timed_from = never;
-    std::int64_t running = 0;
+/// One call's permit, or its place in the queue. Whichever it has goes back with it.
+struct permit {
+    enum class state : unsigned char { none, held, lent };
+
+    struct queued_call : permit_pool::place, pooled_object {
+        time_point since;
+        time_point gives_up_at;
+    };
+
+    explicit permit(permit_pool& from) noexcept : pool(from) {}
+    permit(const permit&) = delete;
+    permit& operator=(const permit&) = delete;
+
+    ~permit()
+    {
+        if (status.load(std::memory_order_relaxed) != state::none) [[likely]]
+            pool.release();
+        else if (lender)
+            lender->status = state::held;
+        else if (waiting)
+            pool.withdraw(*waiting);
+    }
+
+    permit_pool& pool;
+    std::unique_ptr<queued_call> waiting;
+    permit* lender = nullptr; ///< The call around this one, whose permit this one is using.
+    std::uint32_t cohort_number = adaptive_limiter::not_sampled;
+    std::atomic<state> status = state::none;
 };
+
+/// Whether the service has said that it has too much to do.
+bool is_throttling(const failure& why) noexcept
+{
+    const bool is_http = why.code.category() == http::status_category();
+    return why.retry_after || (is_http && (why.code.value() == 429 || why.code.value() == 503));
+}
 
 class bulkhead_stage final : public stateful_stage<permit> {
 public:
@@ -33,38 +66,42 @@ public:
 
     step enter(call_context& call) override
     {
+        if (adaptive_.is_on())
+            adaptive_.review_if_due(call);
         permit& own = emplace_local(call, permits_);
-        return own.claim.has_permit() ? admit(call, own) : queue_or_refuse(call, own);
+        return permits_.try_acquire() ? admit(call, own) : when_full(call, own);
     }
 
     step resume(call_context& call) override
     {
         permit& own = *local(call);
-        return own.claim.stop_waiting() ? admit(call, own)
-                                        : call.reject(detail::code_of<errc::bulkhead_full>());
+        if (!permits_.collect(*own.waiting))
+            return call.now() < own.waiting->gives_up_at ? wait(call, own) : refuse(call);
+        own.status = permit::state::held;
+        return call.now() < needed_.latest_start(call) ? admit(call, own) : refuse(call);
     }
 
     step leave(call_context& call) override
     {
-        if (const permit& own = *local(call); own.timed_from != never)
-            learn_from(call, own);
+        if (measures_latency_) [[unlikely]]
+            learn_from(call);
         return step::outward;
     }
 
     void describe(stage_info& info) const override
     {
-        info.kind = "bulkhead";
+        info.kind = bulkhead::type_name;
         info.limit = permits_.limit();
         info.in_use = permits_.running();
         info.queued = permits_.queued();
-        info.settings = (is_adaptive_ ? "adaptive, now " : "") + std::to_string(*info.limit) +
+        info.settings = (adaptive_.is_on() ? "adaptive, now " : "") + std::to_string(*info.limit) +
                         " at once, queue of " + std::to_string(permits_.max_queued());
     }
 
     void bound(call_bounds& bounds) const override
     {
         // A waiter has its permit when those before it, a limit's worth at a time, have taken the longest.
-        const std::int64_t at_once = is_adaptive_ ? 1 : permits_.limit();
+        const std::int64_t at_once = adaptive_.is_on() ? 1 : permits_.limit();
         const duration until_served =
             detail::times((permits_.max_queued() + at_once - 1) / at_once, bounds.longest);
         bounds.longest = detail::plus(bounds.longest, std::min(until_served, max_wait_.get()));
@@ -77,92 +114,107 @@ public:
 
     void update(const bulkhead_options& options)
     {
-        const bulkhead_options next = checked_options("bulkhead", options);
-        const adaptive_limit given = next.adaptive.value_or(adaptive_limit());
-        const limit_finder::rules rules{given.min.get(), given.initial.get(), next.max_concurrent.get(),
-                                        given.tolerance};
-        const std::lock_guard lock(finding_);
-        if (!next.adaptive)
-            finder_.reset();
-        else if (finder_)
-            finder_->update(rules);
-        else
-            finder_.emplace(rules);
-        is_adaptive_ = finder_.has_value();
-        max_wait_ = next.max_wait.get();
-        permits_.set_max_queued(next.max_queued.get());
-        permits_.resize(finder_ ? finder_->limit() : next.max_concurrent.get());
+        checked_options(bulkhead::type_name, options);
+        const duration max_wait = options.max_wait.get();
+        const bool asks_to_wait = max_wait != forever && max_wait != duration::zero();
+        max_wait_ = max_wait;
+        permits_.set_max_queued(options.max_queued.value_or(asks_to_wait ? default_queue : 0).get());
+        measures_latency_ = options.adaptive || permits_.max_queued() != 0;
+        std::optional<detail::limit_finder::rules> rules;
+        if (const auto& given = options.adaptive)
+            rules = {given->min.get(), given->initial.get(), options.max_concurrent.get(), given->tolerance};
+        adaptive_.update(rules, options.max_concurrent.get());
     }
 
 private:
-    [[gnu::noinline]] step queue_or_refuse(call_context& call, permit& own)
-    {
-        const bool may_wait =
-            max_wait_.get() != duration::zero() && permits_.has_room_to_wait() && could_finish(call);
-        if (may_wait && own.claim.wait(call.suspend(later(call.now(), max_wait_))))
-            return step::wait;
-        return call.reject(detail::code_of<errc::bulkhead_full>());
-    }
+    static step refuse(call_context& call) { return call.reject(detail::code_of<errc::bulkhead_full>()); }
 
-    // Otherwise, under overload, every call would reach the head of the queue with too little time left.
-    bool could_finish(call_context& call)
+    static const void* context_of(const call_context& call)
     {
-        if (call.deadline() == never)
-            return true;
-        wants_timing_ = true;
-        const duration usual = usual_time_;
-        const duration until_served = detail::times(permits_.queued() + 1, usual / permits_.limit());
-        return later(call.now(), detail::plus(until_served, usual)) <= call.deadline();
+        return &asio::query(call.get_executor(), asio::execution::context);
     }
 
     step admit(call_context& call, permit& own)
     {
-        if (wants_timing_ || (is_adaptive_ && is_sampled())) {
-            wants_timing_ = false;
-            own.timed_from = call.now();
-            own.running = permits_.running();
+        own.status.store(permit::state::held, std::memory_order_relaxed);
+        if (measures_latency_) [[unlikely]] {
+            needed_.watch(call);
+            if (adaptive_.is_on())
+                own.cohort_number = adaptive_.note_admission(call);
         }
         return step::inward;
     }
 
-    // Threads may lose each other's counts, which does a sample no harm.
-    bool is_sampled() noexcept
+    [[gnu::noinline]] step when_full(call_context& call, permit& own)
     {
-        const std::uint32_t seen = calls_seen_;
-        calls_seen_ = seen + 1;
-        return (seen & sample_mask_) == 0;
+        while (adaptive_.is_on() && adaptive_.try_raise())
+            if (permits_.try_acquire())
+                return admit(call, own);
+
+        // A call that waited for the permit of the call around it would wait for ever.
+        own.lender = find_local(call, [this](permit& outer) {
+            auto held = permit::state::held;
+            return &outer.pool == &permits_ &&
+                   outer.status.compare_exchange_strong(held, permit::state::lent);
+        });
+        if (own.lender)
+            return step::inward;
+
+        if (permits_.max_queued() == 0 || max_wait_.get() == duration::zero())
+            return refuse(call);
+        const time_point latest_start = needed_.latest_start(call);
+        const duration until_served = detail::times(permits_.queued() + 1, needed_.mean() / permits_.limit());
+        if (latest_start != never && later(call.now(), until_served) >= latest_start) {
+            permits_.pass_over_stalled(context_of(call), call.now());
+            return refuse(call);
+        }
+        own.waiting = std::make_unique<permit::queued_call>();
+        own.waiting->context = context_of(call);
+        own.waiting->since = call.now();
+        own.waiting->gives_up_at = std::min(later(call.now(), max_wait_), latest_start);
+        return wait(call, own);
     }
 
-    [[gnu::noinline]] void learn_from(call_context& call, const permit& own)
+    step wait(call_context& call, permit& own)
     {
-        // A quick failure says nothing about load, and a timeout says much.
-        const bool has_timed_out = call.kind() == ending::failure && call.code() == errc::timed_out;
-        if (call.kind() != ending::success && !has_timed_out)
-            return;
-        const time_point now = call.now();
-        const std::lock_guard lock(finding_);
-        if (!has_timed_out) {
-            const duration usual = usual_time_;
-            usual_time_ = usual + ((now - own.timed_from - usual) / (usual == duration::zero() ? 1 : 8));
+        permit::queued_call& place = *own.waiting;
+        // A call that has waited for long looks for a stalled context less often.
+        const time_point look_again =
+            later(permits_.pass_over_stalled(place.context, call.now()), (call.now() - place.since) / 8);
+        return permits_.wait(place, call.suspend(std::min(place.gives_up_at, look_again))) ? step::wait
+                                                                                           : refuse(call);
+    }
+
+    [[gnu::noinline]] void learn_from(call_context& call)
+    {
+        if (const std::uint32_t number = local(call)->cohort_number;
+            number != adaptive_limiter::not_sampled) {
+            const duration took =
+                call.cut_off() ? call.cut_off()->service_time : call.service_time().value_or(duration());
+            adaptive_.record(number, fate_of(call), took, call.now());
         }
-        if (!finder_ || !finder_->record(own.timed_from, now, own.running))
-            return;
-        permits_.resize(finder_->limit());
-        // At high rates, timing a few calls is enough.
-        const bool was_brief = now < later(std::exchange(round_ended_, now), std::chrono::milliseconds(1));
-        sample_mask_ = was_brief ? std::min((sample_mask_ * 2) + 1, 63U) : sample_mask_ / 2;
+        needed_.learn_from(call);
+    }
+
+    static cohort::fate fate_of(call_context& call)
+    {
+        const cut_off* const attempt = call.cut_off();
+        if (call.kind() == ending::success)
+            return call.service_time() && !(attempt && attempt->loop_was_stalled) ? cohort::fate::served
+                                                                                  : cohort::fate::unknown;
+        if (attempt)
+            return attempt->loop_was_stalled || attempt->by == cut_off::reason::hedge ? cohort::fate::unknown
+                                                                                      : cohort::fate::lost;
+        // A quick error says nothing about load.
+        return call.kind() == ending::failure && is_throttling(call.failure()) ? cohort::fate::throttled
+                                                                               : cohort::fate::unknown;
     }
 
     permit_pool permits_;
+    detail::live<bool> measures_latency_;
     detail::live<duration> max_wait_;
-    detail::live<duration> usual_time_; // of a good call; measured only while calls with deadlines queue
-    detail::live<bool> wants_timing_;
-    detail::live<bool> is_adaptive_;
-    detail::live<std::uint32_t> sample_mask_;
-    detail::live<std::uint32_t> calls_seen_;
-    std::mutex finding_;
-    std::optional<limit_finder> finder_;
-    time_point round_ended_ = time_point::min();
+    adaptive_limiter adaptive_{permits_};
+    detail::time_needed needed_;
 };
 
 } // namespace
@@ -195,7 +247,8 @@ void bulkhead::update(const bulkhead_options& options) const
 void list_options(option_visitor& visitor, bulkhead_options& options)
 {
     visitor.visit("max_concurrent", options.max_concurrent, 1, most_counted);
-    visitor.visit("max_queued", options.max_queued, 0, most_counted);
+    visitor.if_set("max_queued", options.max_queued, count(0),
+                   [&](count& places) { visitor.visit("max_queued", places, 0, most_counted); });
     visitor.visit("max_wait", options.max_wait, sign::not_negative);
     visitor.visit("name", options.name);
     visitor.optional_group("adaptive", options.adaptive, [&](adaptive_limit& adaptive) {

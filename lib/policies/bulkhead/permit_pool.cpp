@@ -1,8 +1,14 @@
 #include "permit_pool.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace breakwater::detail {
+namespace {
+
+constexpr duration stall = std::chrono::milliseconds(100);
+
+} // namespace
 
 void permit_pool::resize(std::int64_t limit)
 {
@@ -11,38 +17,90 @@ void permit_pool::resize(std::int64_t limit)
     grant();
 }
 
-bool permit_pool::enqueue(claim& waiting, waker on_grant)
+bool permit_pool::wait(place& waiting, waker on_news)
 {
     const std::lock_guard lock(mutex_);
+    waiting.on_news = std::move(on_news);
+    if (waiting.status == place::state::granted)
+        waiting.on_news.wake();
+    if (waiting.status != place::state::outside)
+        return true;
     if (!has_room_to_wait())
         return false;
-    waiting.on_grant_ = std::move(on_grant);
+    waiting.status = place::state::queued;
     queue_.push_back(waiting);
     counts_ += one_queued;
-    // A permit may have come back since the claim found none.
+    // A permit may have come back since the call found none.
     grant();
     return true;
 }
 
-void permit_pool::withdraw(claim& waiting)
+bool permit_pool::collect(place& waiting)
 {
     const std::lock_guard lock(mutex_);
-    if (!waiting.has_permit_) {
-        queue_.erase(queue_.iterator_to(waiting));
-        counts_ -= one_queued;
-    }
+    if (waiting.status != place::state::granted)
+        return false;
+    granted_.erase(granted_.iterator_to(waiting));
+    waiting.status = place::state::outside;
+    return true;
+}
+
+void permit_pool::withdraw(place& waiting)
+{
+    const std::lock_guard lock(mutex_);
+    remove(waiting);
+    grant();
+}
+
+void permit_pool::remove(place& waiting)
+{
+    if (waiting.status == place::state::outside)
+        return;
+    const bool is_queued = std::exchange(waiting.status, place::state::outside) == place::state::queued;
+    place_list& list = is_queued ? queue_ : granted_;
+    list.erase(list.iterator_to(waiting));
+    counts_ -= is_queued ? one_queued : 1;
 }
 
 // While anyone is queued, only this takes permits.
 void permit_pool::grant()
 {
     while (!queue_.empty() && running() < limit_) {
-        claim& first = queue_.front();
+        place& first = queue_.front();
         queue_.pop_front();
+        granted_.push_back(first);
         counts_ += 1 - one_queued;
-        first.has_permit_ = true;
-        first.on_grant_.wake();
+        first.status = place::state::granted;
+        first.seen_uncollected = never;
+        first.on_news.wake();
     }
+}
+
+time_point permit_pool::pass_over_stalled(const void* asking_context, time_point now)
+{
+    const std::lock_guard lock(mutex_);
+    first_context_ = first_context_ ? first_context_ : asking_context;
+    // Those who wait already have set no timer to look for a stall.
+    if (asking_context != first_context_ && !std::exchange(has_several_contexts_, true))
+        for (const place& each : queue_)
+            each.on_news.wake();
+    if (!has_several_contexts_)
+        return never;
+
+    const auto oldest =
+        std::ranges::find_if(granted_, [&](const place& each) { return each.context != asking_context; });
+    if (oldest != granted_.end() &&
+        now >= later(oldest->seen_uncollected = std::min(oldest->seen_uncollected, now), stall)) {
+        const void* const stalled = oldest->context;
+        for (place_list* list : {&granted_, &queue_})
+            for (auto next = list->begin(); next != list->end();)
+                if (place& each = *next++; each.context == stalled) {
+                    remove(each);
+                    each.on_news.wake();
+                }
+        grant();
+    }
+    return now + stall;
 }
 
 } // namespace breakwater::detail

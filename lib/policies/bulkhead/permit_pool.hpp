@@ -2,6 +2,7 @@
 
 #include "support/thread_shard.hpp"
 
+#include <breakwater/time.hpp>
 #include <breakwater/waker.hpp>
 
 #include <boost/intrusive/list.hpp>
@@ -15,64 +16,24 @@ namespace breakwater::detail {
 /// A bulkhead's permits and its queue. Takes no lock while nobody waits.
 class permit_pool {
 public:
-    /// One call's claim: a permit, a place in the queue, or neither. Whichever it has goes back with it.
-    class claim : public boost::intrusive::list_base_hook<
-                      boost::intrusive::link_mode<boost::intrusive::normal_link>> {
-    public:
-        explicit claim(permit_pool& pool) noexcept : pool_(pool), has_permit_(pool.try_acquire()) {}
-        claim(const claim&) = delete;
-        claim& operator=(const claim&) = delete;
+    /// A place in the queue. Leave it with `withdraw`.
+    struct place : boost::intrusive::list_base_hook<> {
+        enum class state : unsigned char { outside, queued, granted };
 
-        ~claim()
-        {
-            if (stop_waiting())
-                pool_.release();
-        }
-
-        bool has_permit() const noexcept { return has_permit_; }
-
-        /// Joins the queue, unless it is full. `on_grant` is used when the permit is this claim's.
-        bool wait(waker on_grant) { return may_be_queued_ = pool_.enqueue(*this, std::move(on_grant)); }
-
-        /// Leaves the queue, and says whether a permit came first.
-        bool stop_waiting()
-        {
-            if (std::exchange(may_be_queued_, false))
-                pool_.withdraw(*this);
-            return has_permit_;
-        }
-
-    private:
-        friend permit_pool;
-
-        permit_pool& pool_;
-        waker on_grant_;
-        bool has_permit_;
-        bool may_be_queued_ = false;
+        const void* context = nullptr; ///< The execution context that the call runs on.
+        waker on_news;
+        state status = state::outside;
+        time_point seen_uncollected = never;
     };
 
     std::int64_t limit() const noexcept { return limit_; }
     std::int64_t max_queued() const noexcept { return max_queued_; }
     void set_max_queued(std::int64_t places) noexcept { max_queued_ = places; }
 
-    std::int64_t running() const noexcept { return running_in(counts_.load()); }
-    std::int64_t queued() const noexcept { return queued_in(counts_.load()); }
+    std::int64_t running() const noexcept { return running_in(counts_.load(std::memory_order_relaxed)); }
+    std::int64_t queued() const noexcept { return queued_in(counts_.load(std::memory_order_relaxed)); }
     bool has_room_to_wait() const noexcept { return queued() < max_queued_; }
     void resize(std::int64_t limit);
-
-    void release()
-    {
-        if (counts_.fetch_sub(1) >= one_queued) {
-            const std::lock_guard lock(mutex_);
-            grant();
-        }
-    }
-
-private:
-    // Both counts are in one word, so that a newcomer cannot pass a waiter, nor a release miss one.
-    static constexpr std::int64_t one_queued = std::int64_t{1} << 32;
-    static constexpr std::int64_t running_in(std::int64_t counts) noexcept { return counts % one_queued; }
-    static constexpr std::int64_t queued_in(std::int64_t counts) noexcept { return counts / one_queued; }
 
     bool try_acquire() noexcept
     {
@@ -83,15 +44,47 @@ private:
         return false;
     }
 
-    bool enqueue(claim& waiting, waker on_grant);
-    void withdraw(claim& waiting);
+    void release()
+    {
+        if (counts_.fetch_sub(1) >= one_queued) {
+            const std::lock_guard lock(mutex_);
+            grant();
+        }
+    }
+
+    /// Joins the queue unless it is full, or keeps the place. `on_news` is used when there is news for it.
+    bool wait(place& waiting, waker on_news);
+
+    /// Takes the permit, if one has been granted to this place.
+    bool collect(place& waiting);
+    void withdraw(place& waiting);
+
+    /// Takes back permits that calls on a stalled context have not collected, and puts that context's other
+    /// calls out of the queue. They join it again when their context runs. Returns when to ask again.
+    time_point pass_over_stalled(const void* asking_context, time_point now);
+
+private:
+    using place_list = boost::intrusive::list<place, boost::intrusive::constant_time_size<false>>;
+
+    // Both counts are in one word, so that a newcomer cannot pass a waiter, nor a release miss one.
+    static constexpr std::int64_t one_queued = std::int64_t{1} << 32;
+    static constexpr std::int64_t running_in(std::int64_t counts) noexcept
+    {
+        return counts & (one_queued - 1);
+    }
+    static constexpr std::int64_t queued_in(std::int64_t counts) noexcept { return counts / one_queued; }
+
     void grant();
+    void remove(place& waiting);
 
     alignas(cache_line) std::atomic<std::int64_t> counts_ = 0;
     std::atomic<std::int64_t> limit_ = 0;
     std::atomic<std::int64_t> max_queued_ = 0;
     std::mutex mutex_;
-    boost::intrusive::list<claim, boost::intrusive::constant_time_size<false>> queue_;
+    place_list queue_;
+    place_list granted_;
+    const void* first_context_ = nullptr;
+    bool has_several_contexts_ = false;
 };
 
 } // namespace breakwater::detail
