@@ -29,6 +29,7 @@ suites = [
   'keyed',
   'lifetime',
   'pipeline',
+  'queues',
   'rate_limiter',
   'registry',
   'results',

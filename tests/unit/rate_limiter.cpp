@@ -1,4 +1,4 @@
-#include "support/service.hpp"
+#include "support/load.hpp"
 
 namespace {
 
@@ -123,6 +123,18 @@ TEST_CASE_FIXTURE(world, "an update does not refill it")
     CHECK(admitted(*this, pace, 8) == 8);
     pace.update({.limit = 20, .per = 1s});
     CHECK(admitted(*this, pace, 30) == 12);
+}
+
+TEST_CASE_FIXTURE(world, "lowering the limit and raising it again gives no tokens back")
+{
+    const bw::rate_limiter pace{ex, {.limit = 100, .per = 1h}};
+    const auto admitted = [&] { return load(*this, 1ms, 1ms, 100, [&] { return pace(gives(1)); }).served(); };
+    CHECK(admitted() == 100);
+    pace.update({.limit = 10, .per = 1h});
+    pace.update({.limit = 100, .per = 1h});
+    CHECK(admitted() == 0);
+    time.advance(30min);
+    CHECK(admitted() == 50);
 }
 
 TEST_SUITE_END();

@@ -1,4 +1,5 @@
 #include "policies/common/bounds.hpp"
+#include "policies/common/time_needed.hpp"
 #include "support/code_of.hpp"
 #include "support/option_check.hpp"
 #include "token_supply.hpp"
@@ -23,6 +24,8 @@ struct limiter_settings {
     {
     }
 
+    bool has_queue() const noexcept { return max_wait != duration::zero() && max_queued != 0; }
+
     std::int64_t limit;
     duration per;
     std::int64_t burst;
@@ -32,8 +35,8 @@ struct limiter_settings {
 
 class limiter_stage;
 
-/// A call that waits for tokens. Only the first in the queue watches the clock; it wakes the next as it
-/// leaves.
+/// A call that waits for tokens. The first in the queue waits for its tokens, and wakes the next as it
+/// leaves. The others wake only to see whether the first is stalled.
 struct token_waiter : boost::intrusive::list_base_hook<> {
     static constexpr bool ends_with_call = true;
 
@@ -51,16 +54,17 @@ struct token_waiter : boost::intrusive::list_base_hook<> {
     time_point since;
     time_point gives_up_at;
     waker on_turn;
-    bool is_queued = false; // its own copy of what the hook says, which needs the lock
+    bool is_admitted = false;
 };
 
 class limiter_stage final : public stateful_stage<token_waiter>, public detail::quota_holder {
 public:
     limiter_stage(const asio::any_io_executor& executor, const rate_limiter_options& options)
-        : stateful_stage(options.name, enter_only),
+        : stateful_stage(options.name),
           clock_(executor),
           settings_(options),
-          tokens_(settings_.limit, settings_.per, settings_.burst)
+          tokens_(settings_.limit, settings_.per, settings_.burst),
+          has_queue_(settings_.has_queue())
     {
     }
 
@@ -68,44 +72,60 @@ public:
     {
         const std::int64_t cost = call.cost();
         const time_point now = call.now();
+        if (has_queue_)
+            needed_.watch(call);
         std::unique_lock lock(lock_);
         if (cost == 0)
             return step::inward;
+        pass_over_stalled(nullptr, now);
         const time_point ready = cost <= settings_.burst ? tokens_.ready_at(cost, now, queued_cost_) : never;
         if (queue_.empty() && ready <= now) {
             tokens_.take(cost, now);
             return step::inward;
         }
         const time_point gives_up_at = later(now, settings_.max_wait);
-        if (ready > gives_up_at || settings_.max_wait == duration::zero() || ready >= call.deadline() ||
-            std::ssize(queue_) >= settings_.max_queued) {
+        if (ready > gives_up_at || !settings_.has_queue() || std::ssize(queue_) >= settings_.max_queued ||
+            std::max(ready, now) >= needed_.latest_start(call)) {
             lock.unlock();
             return call.reject(detail::code_of<errc::rate_limited>(), std::max(ready, now));
         }
         token_waiter& waiting = emplace_local(call, *this, cost, now, gives_up_at);
-        queue_.push_back(waiting);
-        queued_cost_ += cost;
-        waiting.is_queued = true;
-        return wait_for_turn(call, waiting);
+        join_queue(waiting, queue_.end(), now);
+        return wait_for_turn(call, waiting, ready);
     }
 
     step resume(call_context& call) override
     {
         token_waiter& waiting = *local(call);
         const time_point now = call.now();
+        const bool has_time = now < needed_.latest_start(call);
         std::unique_lock lock(lock_);
+        if (!waiting.is_linked()) // it was passed over, and takes its place again
+            join_queue(waiting,
+                       std::ranges::find_if(
+                           queue_, [&](const token_waiter& each) { return each.since > waiting.since; }),
+                       now);
+        pass_over_stalled(&waiting, now);
         const time_point ready =
             waiting.cost <= settings_.burst ? tokens_.ready_at(waiting.cost, now) : never;
-        if (&queue_.front() == &waiting && ready <= now) {
+        if (&queue_.front() == &waiting && ready <= now && has_time) {
             // As of when they were due, so that late timers do not lower the rate.
             tokens_.take(waiting.cost, std::max(waiting.since, now - max_catch_up));
-            leave_queue(waiting);
+            leave_queue(waiting, now);
+            waiting.is_admitted = true;
             return step::inward;
         }
-        if (now < waiting.gives_up_at && ready != never)
-            return wait_for_turn(call, waiting);
+        if (now < waiting.gives_up_at && ready != never && has_time)
+            return wait_for_turn(call, waiting, later(std::max(ready, now), (now - waiting.since) / 4));
         lock.unlock();
         return call.reject(detail::code_of<errc::rate_limited>(), std::max(ready, now));
+    }
+
+    step leave(call_context& call) override
+    {
+        if (has_queue_)
+            needed_.learn_from(call);
+        return step::outward;
     }
 
     void describe(stage_info& info) const override
@@ -138,6 +158,7 @@ public:
         const std::lock_guard lock(lock_);
         tokens_.update(next.limit, next.per, next.burst, clock_.now());
         settings_ = next;
+        has_queue_ = next.has_queue();
         wake_first();
     }
 
@@ -176,29 +197,56 @@ public:
     void withdraw(token_waiter& waiting)
     {
         const std::lock_guard lock(lock_);
-        leave_queue(waiting);
+        if (waiting.is_linked())
+            leave_queue(waiting, clock_.now());
     }
 
 private:
     // Past this, time lost to a stall is not made up for with a rush.
     static constexpr duration max_catch_up = std::chrono::milliseconds(10);
 
-    step wait_for_turn(call_context& call, token_waiter& waiting)
+    // A first waiter that leaves its tokens untaken for this long is on a context that is stalled.
+    static constexpr duration stall = std::chrono::milliseconds(20);
+
+    using waiter_list = boost::intrusive::list<token_waiter>;
+
+    step wait_for_turn(call_context& call, token_waiter& waiting, time_point expected_turn)
     {
-        const time_point ready =
-            &queue_.front() == &waiting ? tokens_.ready_at(waiting.cost, call.now()) : never;
-        waiting.on_turn = call.suspend(std::min(ready, waiting.gives_up_at));
+        const time_point wake_at = &queue_.front() == &waiting
+                                       ? tokens_.ready_at(waiting.cost, call.now())
+                                       : later(std::max(expected_turn, call.now()), stall);
+        waiting.on_turn = call.suspend(std::min(wake_at, waiting.gives_up_at));
         return step::wait;
     }
 
-    void leave_queue(token_waiter& waiting)
+    /// Puts stalled waiters out of the queue, up to `asking`. They join it again when their context runs.
+    void pass_over_stalled(const token_waiter* asking, time_point now)
+    {
+        while (!queue_.empty() && &queue_.front() != asking &&
+               now >= later(std::max({tokens_.ready_at(queue_.front().cost, now), first_since_,
+                                      queue_.front().since}),
+                            stall)) {
+            queue_.front().on_turn.wake();
+            leave_queue(queue_.front(), first_since_);
+        }
+    }
+
+    void join_queue(token_waiter& waiting, waiter_list::iterator before, time_point now)
+    {
+        first_since_ = before == queue_.begin() ? now : first_since_;
+        queue_.insert(before, waiting);
+        queued_cost_ += waiting.cost;
+    }
+
+    void leave_queue(token_waiter& waiting, time_point now)
     {
         const bool was_first = &queue_.front() == &waiting;
         queue_.erase(queue_.iterator_to(waiting));
         queued_cost_ -= waiting.cost;
-        waiting.is_queued = false;
-        if (was_first)
+        if (was_first) {
+            first_since_ = now;
             wake_first();
+        }
     }
 
     void wake_first()
@@ -212,13 +260,16 @@ private:
     limiter_settings settings_;
     std::shared_ptr<detail::quota_peers> peers_;
     detail::token_supply tokens_;
-    boost::intrusive::list<token_waiter> queue_;
+    waiter_list queue_;
     std::int64_t queued_cost_ = 0;
+    time_point first_since_; // when the queue last had a new first waiter
+    detail::live<bool> has_queue_;
+    detail::time_needed needed_;
 };
 
 token_waiter::~token_waiter()
 {
-    if (is_queued)
+    if (!is_admitted)
         owner.withdraw(*this);
 }
 

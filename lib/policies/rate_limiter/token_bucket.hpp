@@ -44,15 +44,25 @@ public:
             full_at_ = {full_at_.ticks + duration(1), full_at_.remainder - limit_};
     }
 
-    /// Starts short of as many tokens as `earlier` is.
-    void carry_on_from(const token_bucket& earlier, time_point now) noexcept
+    token_bucket refilled() const noexcept
     {
-        if (earlier.is_full(now))
-            return;
-        const long double spent =
-            (rounded_up(earlier.full_at_) - now.time_since_epoch()) / earlier.exact_interval();
-        const auto refill = exact_interval() * std::min(spent, static_cast<long double>(burst_));
-        full_at_ = {now.time_since_epoch() + time_span(refill).get(), 0};
+        token_bucket full = *this;
+        full.full_at_ = long_ago;
+        return full;
+    }
+
+    /// How many tokens it is short of being full.
+    long double spent(time_point now) const noexcept
+    {
+        return is_full(now) ? 0 : (rounded_up(full_at_) - now.time_since_epoch()) / exact_interval();
+    }
+
+    /// Starts short of `tokens`, or empty if it does not hold that many.
+    void set_spent(long double tokens, time_point now) noexcept
+    {
+        const auto refill = exact_interval() * std::min(tokens, static_cast<long double>(burst_));
+        if (tokens > 0)
+            full_at_ = {now.time_since_epoch() + time_span(refill).get(), 0};
     }
 
 private:
@@ -60,6 +70,8 @@ private:
         duration ticks;
         std::int64_t remainder;
     };
+
+    static constexpr span long_ago{-std::chrono::years(50), 0};
 
     static duration rounded_up(span value) noexcept
     {
@@ -86,7 +98,7 @@ private:
     std::int64_t burst_;
     span interval_;
     span slack_;
-    span full_at_{-std::chrono::years(50), 0};
+    span full_at_ = long_ago;
 };
 
 } // namespace breakwater::detail

@@ -14,7 +14,7 @@ namespace breakwater::detail {
 class token_supply {
 public:
     token_supply(std::int64_t limit, duration per, std::int64_t burst)
-        : limit_(limit), per_(per), burst_(burst), bucket_(limit, per, burst)
+        : limit_(limit), per_(per), burst_(burst), bucket_(limit, per, burst), overflow_(bucket_)
     {
     }
 
@@ -45,7 +45,14 @@ public:
         per_ = per;
         burst_ = burst;
         leased_ = std::min(leased_, burst);
+        const token_bucket before = bucket_;
+        const long double owed = before.spent(now) + overflow_.spent(now);
         resize_bucket(now);
+        bucket_.set_spent(owed, now);
+        // What a smaller bucket cannot hold stays spent, in case a later update makes the bucket larger
+        // again.
+        overflow_ = overflow_.is_full(now) ? before.refilled() : overflow_.refilled();
+        overflow_.set_spent(owed - bucket_.spent(now), now);
     }
 
     void join(quota_peers& peers, time_point now) noexcept
@@ -116,7 +123,7 @@ private:
         const duration per = peers_ ? time_span(per_ / share_).get() : per_;
         token_bucket next(limit_, per,
                           std::max<std::int64_t>(1, std::llround(static_cast<double>(burst_) * share_)));
-        next.carry_on_from(bucket_, now);
+        next.set_spent(bucket_.spent(now), now);
         bucket_ = next;
     }
 
@@ -124,6 +131,7 @@ private:
     duration per_;
     std::int64_t burst_;
     token_bucket bucket_;
+    token_bucket overflow_;
     quota_peers* peers_ = nullptr;
     double share_ = 1;
     std::int64_t leased_ = 0;
