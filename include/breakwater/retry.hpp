@@ -10,13 +10,13 @@
 namespace breakwater {
 
 struct retry_options {
-    /// Attempts in all, the first among them. Default: 3.
+    /// Total attempts, including the first. Default: 3.
     count max_attempts = 3;
 
     /// The delay before each retry. Default: exponential from 100 ms to 10 s, with jitter.
     breakwater::backoff backoff = exponential_backoff{};
 
-    /// Which failures to retry. Default: all. Rejections and cancellations never are.
+    /// Which failures to retry. Default: all but permanent ones. It is not asked about rejections.
     failure_predicate when = {};
 
     /// What retries draw on. Default: the pipeline's budget, or for a lone policy one of its own.
@@ -27,6 +27,10 @@ struct retry_options {
 
     /// What its events give as their policy. Default: "retry".
     std::string_view name = "retry";
+
+    /// Which rejections to retry, such as `errc::bulkhead_full`, no sooner than their `retry_after`. These
+    /// retries need no budget, because the service saw nothing of the attempt before. Default: none.
+    failure_predicate when_rejected = {};
 };
 
 void list_options(option_visitor& visitor, retry_options& options);

@@ -139,7 +139,7 @@ TEST_CASE_FIXTURE(file_world, "a mistake gives the line, the key and what is all
 {
     CHECK(stage_error("type = 'retry'\nmax_atempts = 3") ==
           ":3: pipelines.p[0].max_atempts is not a known key; here there can be type, max_attempts, backoff, "
-          "when, budget, max_retry_after or name");
+          "when, budget, max_retry_after, name or when_rejected");
     CHECK(stage_error("type = 'retry'\nmax_attempts = '3'") ==
           R"(:3: pipelines.p[0].max_attempts is "3", but must be a whole number)");
     CHECK(stage_error("type = 'bulkhead'\n\nmax_concurrent = 0") ==

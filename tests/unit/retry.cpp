@@ -1,4 +1,4 @@
-#include "support/service.hpp"
+#include "support/load.hpp"
 
 #include <set>
 #include <stdexcept>
@@ -319,6 +319,79 @@ TEST_CASE_FIXTURE(world, "a call earns once from a budget that policies nested b
     for (int i = 0; i < 1000; ++i)
         start(outer([&] { return inner(backend.call()); }));
     CHECK(backend.calls() == 1200);
+}
+
+TEST_CASE_FIXTURE(world, "a burst may retry its quick failures before its successes have earned that")
+{
+    const bw::retry retry{ex};
+    service backend{
+        *this, [](int number) { return number <= 5000 && number % 20 == 0 ? fails(1ms) : gives(1, 500ms); }};
+    const load calls(*this, 1ms, 1ms, 5000, [&] { return retry(backend.call()); });
+    time.run();
+    CHECK(calls.served() == 5000);
+}
+
+TEST_CASE_FIXTURE(world, "a total outage of such a burst sees at most 1.25 times the load")
+{
+    const bw::retry retry{ex};
+    service backend{*this, failing(1ms)};
+    const load calls(*this, 1ms, 1ms, 5000, [&] { return retry(backend.call()); });
+    time.run();
+    CHECK(backend.calls() <= 6250);
+}
+
+TEST_CASE_FIXTURE(world, "with nested retries, the inner budget earns once for each call")
+{
+    const bw::retry_budget inner_budget({.ratio = 0.5, .allowance = 0, .per_second = 0});
+    const bw::retry_budget outer_budget({.ratio = 2, .allowance = 0, .per_second = 0});
+    const bw::retry outer{ex, {.max_attempts = 2, .budget = outer_budget}};
+    const bw::retry inner{ex, {.max_attempts = 2, .budget = inner_budget}};
+    service backend{*this, failing()};
+    SUBCASE("by hand")
+    {
+        finish(outer([&] { return inner(backend.call()); }));
+    }
+    SUBCASE("in a pipeline")
+    {
+        finish(bw::pipeline_builder{ex}.retry(outer).retry(inner).build()(backend.call()));
+    }
+    CHECK(backend.calls() == 2);
+}
+
+TEST_CASE_FIXTURE(world, "a budget that was moved from is still the same budget")
+{
+    bw::retry_budget budget({.ratio = 0, .allowance = 0, .per_second = 0});
+    [[maybe_unused]] const bw::retry_budget other = std::move(budget); // NOLINT(performance-move-const-arg)
+    service backend{*this, failing()};
+    const bw::retry retry{ex, {.budget = budget}}; // NOLINT(bugprone-use-after-move)
+    finish(retry(backend.call()));
+    CHECK(backend.calls() == 1);
+}
+
+TEST_CASE_FIXTURE(
+    world, "chosen rejections are retried at their retry_after, even for a call that cannot be repeated")
+{
+    const auto is_rate_limited = [](const bw::failure& why) { return why.code == bw::errc::rate_limited; };
+    const auto guarded = bw::pipeline_builder{ex}
+                             .retry({.backoff = bw::constant_backoff{0s}, .when_rejected = is_rate_limited})
+                             .rate_limiter({.limit = 1})
+                             .bulkhead({.max_concurrent = 1})
+                             .build();
+    finish(guarded([] { return gives(1); }));
+    const auto second = start(guarded([] { return gives(1, 1h); }, {.repeatable = false}));
+    time.advance(2s);
+    CHECK(start(guarded([] { return gives(1); }))->code() == bw::errc::bulkhead_full);
+    time.run();
+    CHECK(second->ended_at == 1s + 1h);
+}
+
+TEST_CASE_FIXTURE(world, "an update changes the attempts of later failures")
+{
+    const bw::retry retry{ex, plain_retry(2, 1s)};
+    retry.update(plain_retry(4, 1s));
+    service backend{*this, failing()};
+    finish(retry(backend.call()));
+    CHECK(backend.calls() == 4);
 }
 
 TEST_SUITE_END();

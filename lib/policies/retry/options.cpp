@@ -53,6 +53,7 @@ void list_options(option_visitor& visitor, retry_options& options)
     visitor.visit("budget", options.budget);
     visitor.visit("max_retry_after", options.max_retry_after, sign::not_negative);
     visitor.visit("name", options.name);
+    visitor.visit("when_rejected", options.when_rejected);
 }
 
 void list_options(option_visitor& visitor, retry_budget_options& options)

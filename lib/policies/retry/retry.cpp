@@ -35,7 +35,8 @@ public:
     step leave(call_context& call) override
     {
         local(call)->claim.earn(call, call.kind());
-        return call.kind() == ending::failure ? consider_retry(call) : step::outward;
+        return call.kind() == ending::failure || call.kind() == ending::rejection ? consider_retry(call)
+                                                                                  : step::outward;
     }
 
     void describe(stage_info& info) const override
@@ -49,7 +50,7 @@ public:
     {
         const auto options = options_.get();
         const std::int64_t attempts = options->max_attempts.get();
-        if (attempts > 1)
+        if (attempts > 1 && !options->when_rejected)
             detail::needs_failures(bounds, "retry");
         bounds.longest = detail::plus(detail::times(attempts, bounds.longest),
                                       detail::longest_total_delay(options->backoff, attempts - 1));
@@ -63,16 +64,11 @@ private:
     {
         const auto options = options_.get();
         const std::int64_t failed = ++local(call)->failed_attempts;
-        if (failed >= options->max_attempts.get() || !call.is_repeatable() || call.is_interrupted() ||
-            !call.matches(options->when))
+        if (failed >= options->max_attempts.get() || !is_worth_retrying(call, *options))
             return step::outward;
-
-        const duration hint = call.failure().retry_after.value_or(duration::zero());
-        if (hint > options->max_retry_after.get())
-            return step::outward;
-        const time_point next =
-            later(call.now(), std::max(hint, delay_after(options->backoff, failed, call.random())));
-        if (next == never || next > call.deadline() || !budget_.try_spend(call))
+        const time_point next = next_attempt_at(call, *options, failed);
+        if (next == never || next > call.deadline() ||
+            (call.kind() == ending::failure && !budget_.try_spend(call)))
             return step::outward;
 
         call.report(event_kind::retry, call.code(), next - call.now());
@@ -80,6 +76,33 @@ private:
         call.suspend(next);
         call.discard_result();
         return step::wait;
+    }
+
+    static bool is_worth_retrying(call_context& call, const retry_options& options)
+    {
+        if (call.kind() == ending::failure)
+            return call.is_repeatable() && !call.is_interrupted() && !call.failure().is_permanent &&
+                   call.matches(options.when);
+        // A call that has never reached the service can safely be made, even if it must not be repeated.
+        return options.when_rejected && (call.is_repeatable() || call.attempts() == 0) &&
+               !call.is_interrupted() && options.when_rejected(call.failure());
+    }
+
+    /// `never` if the hint is too long to wait for.
+    static time_point next_attempt_at(call_context& call, const retry_options& options, std::int64_t failed)
+    {
+        const duration hint = call.failure().retry_after.value_or(duration::zero());
+        if (hint > options.max_retry_after.get())
+            return never;
+        const double chance = call.random();
+        const time_point earliest = later(call.now(), hint);
+        // Callers who were given the same hint must not all come back at once. Jitter adds to it, within the
+        // deadline.
+        const double jitter =
+            std::visit([](const auto& schedule) { return schedule.jitter; }, options.backoff);
+        const duration spread = std::clamp(call.deadline() - earliest, duration::zero(), hint) / 2;
+        return std::max(later(earliest, time_span(spread * (jitter * chance)).get()),
+                        later(call.now(), delay_after(options.backoff, failed, chance)));
     }
 
     retry_budget budget_;
