@@ -32,6 +32,7 @@ suites = [
   'queues',
   'rate_limiter',
   'registry',
+  'result_types',
   'results',
   'retry',
   'scoped_subscription',
@@ -57,6 +58,18 @@ foreach suite : suites
     )
   endforeach
 endforeach
+
+if cpp.has_header_symbol('expected', 'std::expected<int, int>', args: '-std=c++2b')
+  cpp23 = executable(
+    'cpp23_tests',
+    'unit/result_types.cpp',
+    cpp_args: '-std=c++2b',
+    dependencies: test_deps,
+    link_with: [test_main, test_support],
+    override_options: ['cpp_std=none'],
+  )
+  test('result_types-cpp23', cpp23, suite: 'unit')
+endif
 
 simulation = executable(
   'simulation',

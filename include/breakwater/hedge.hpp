@@ -12,7 +12,7 @@ struct hedge_options {
     /// How long an attempt may run before the next starts beside it. Default: 100 ms.
     time_span after = std::chrono::milliseconds(100);
 
-    /// Attempts in all, the first among them, up to 100. Default: 2.
+    /// Total attempts, including the first, up to 100. Default: 2.
     count max_attempts = 2;
 
     /// If set, from 0.5 to 0.999: that quantile of recent latencies replaces `after`, once 100 are known.

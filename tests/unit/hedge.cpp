@@ -161,4 +161,19 @@ TEST_CASE_FIXTURE(world, "attempts one after another are the service's time, and
     CHECK(call->details().cause.code == broken);
 }
 
+TEST_CASE_FIXTURE(world, "an update does not refill a lone hedge's budget")
+{
+    const bw::hedge hedge{ex};
+    service backend{*this, failing()};
+    const auto hedges_of = [&](int calls) {
+        const int before = backend.calls();
+        for (int i = 0; i < calls; ++i)
+            finish(hedge(backend.call()));
+        return backend.calls() - before - calls;
+    };
+    CHECK(hedges_of(200) < 200);
+    hedge.update({.after = 1s});
+    CHECK(hedges_of(50) <= 11);
+}
+
 TEST_SUITE_END();

@@ -70,25 +70,63 @@ public:
 private:
     enum class state : unsigned char { open, no_more_attempts, decided };
 
+    /// Endings, from the best to the worst.
+    enum class standing : unsigned char {
+        success,
+        misuse,
+        permanent_failure,
+        failure,
+        duplicate,
+        rejection,
+        cancellation
+    };
+
+    static standing standing_of(call_context& ended)
+    {
+        switch (ended.kind()) {
+        case ending::success:
+            return standing::success;
+        case ending::failure:
+            if (ended.failure().is_duplicate)
+                return standing::duplicate;
+            return ended.failure().is_permanent ? standing::permanent_failure : standing::failure;
+        case ending::rejection:
+            return standing::rejection;
+        case ending::cancellation:
+            return standing::cancellation;
+        default:
+            return standing::misuse;
+        }
+    }
+
     void judge(call_context& call, call_context& ended)
     {
         const ending kind = ended.kind();
         claim_.earn(call, kind);
         if (kind == ending::success && rules_->measured && state_ != state::decided)
             rules_->measured->record(call.now() - began_);
-        // A success beats a failure, which beats a rejection. Of failures the latest counts, until one is
-        // final.
-        if (!best_ || kind < best_->kind() || (kind == best_->kind() && state_ != state::decided))
+        const standing rank = standing_of(ended);
+        // Of failures the latest counts, until one is final.
+        if (!best_ || rank < best_rank_ || (rank == best_rank_ && state_ != state::decided)) {
             best_ = &ended;
-        next_at_ = never;
-        if (state_ == state::decided || kind == ending::rejection)
-            return;
-        if (kind == ending::failure && ended.matches(rules_->when)) {
-            next_at_ = state_ == state::open ? call.now() : never;
-            return;
+            best_rank_ = rank;
         }
-        state_ = state::decided;
-        kind == ending::success ? task_group(call).cancel_losers() : task_group(call).cancel();
+        next_at_ = never;
+        if (state_ == state::decided || rank == standing::duplicate || rank == standing::rejection)
+            return;
+        if (rank == standing::success) {
+            state_ = state::decided;
+            task_group(call).cancel_losers();
+        } else if (rank == standing::permanent_failure ||
+                   (kind == ending::failure && ended.failure().retry_after > duration::zero())) {
+            // The service has said no, or not now. An attempt that is running may still succeed.
+            state_ = state::no_more_attempts;
+        } else if (kind != ending::failure || !ended.matches(rules_->when)) {
+            state_ = state::decided;
+            task_group(call).cancel();
+        } else if (state_ == state::open) {
+            next_at_ = call.now();
+        }
     }
 
     void try_another(call_context& call)
@@ -111,6 +149,7 @@ private:
     time_point began_;
     time_point next_at_;
     call_context* best_ = nullptr;
+    standing best_rank_ = standing::cancellation;
     state state_ = state::open;
 };
 
