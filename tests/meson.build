@@ -19,6 +19,7 @@ suites = [
   'call_options',
   'chaos',
   'circuit_breaker',
+  'cleanup',
   'decisions',
   'describe',
   'executors',
@@ -37,6 +38,7 @@ suites = [
   'retry',
   'scoped_subscription',
   'standard_pipeline',
+  'task_group',
   'timeout',
   'trip_rules',
 ]
@@ -82,8 +84,8 @@ sanitized = get_option('b_sanitize') != 'none'
 test('simulation', simulation, args: ['0', sanitized ? '500' : '3000'], suite: 'simulation', timeout: 300)
 
 # These exist to use real threads, clocks and sockets.
-real_sources = ['real/clock.cpp', 'real/offloading.cpp', 'real/threads.cpp']
-real_suites = ['clock', 'offloading', 'threads']
+real_sources = ['real/clock.cpp', 'real/contexts.cpp', 'real/offloading.cpp', 'real/threads.cpp']
+real_suites = ['clock', 'contexts', 'offloading', 'threads']
 real_deps = test_deps
 openssl = dependency('openssl', include_type: 'system', required: tests_wanted)
 if openssl.found() and host_machine.system() == 'linux'

@@ -2,6 +2,8 @@
 
 #include "real_time.hpp"
 
+#include <breakwater/testing.hpp>
+
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/strand.hpp>
@@ -12,6 +14,7 @@
 #include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -178,4 +181,46 @@ TEST_CASE("a failure costs one throw more than the bare one, and none more as an
         CHECK(growth(context.get_executor(), throws, [&] { return guarded(fails); }) == bare + 100);
         CHECK(growth(context.get_executor(), throws, [&] { return guarded(fails, bw::as_outcome); }) == bare);
     }
+}
+
+TEST_CASE("a long call keeps nothing for the abandoned calls inside it that have ended")
+{
+    asio::io_context context(1);
+    bw::testing::virtual_time time{context};
+    const bw::timeout limit{context, 1ms, {.abandon = true}};
+    const auto deaf = []() -> awaitable<void> {
+        co_await asio::this_coro::reset_cancellation_state(asio::disable_cancellation());
+        co_await bw::testing::sleep(2ms);
+    };
+    const auto bytes_kept = [&]() -> awaitable<long> {
+        long before = 0;
+        for (int i = 0; i < 5100; ++i) {
+            before = i == 100 ? static_cast<long>(::mallinfo2().uordblks) : before;
+            std::ignore = co_await limit(deaf, bw::as_outcome);
+        }
+        co_return static_cast<long>(::mallinfo2().uordblks) - before;
+    };
+    CHECK(time.run(bw::bulkhead{context}(bytes_kept)) < 5000);
+}
+
+TEST_CASE("the time that nested calls take grows in proportion to their depth")
+{
+    asio::io_context context(1);
+    const auto guarded = bw::pipeline_builder{context}.circuit_breaker().timeout(1h).build();
+    const std::function<awaitable<int>(int)> nest = [&](int depth) {
+        return depth == 0 ? ready() : guarded([&nest, depth] { return nest(depth - 1); });
+    };
+    const auto processor_time = [&](int depth, int times) {
+        const std::clock_t began = std::clock();
+        for (int i = 0; i < times; ++i) {
+            asio::co_spawn(context, nest(depth),
+                           [](const std::exception_ptr& thrown, int /*value*/) { must_not_throw(thrown); });
+            context.restart();
+            context.run();
+        }
+        return std::clock() - began;
+    };
+    // The same number of calls. If each looked at all those around it, the deep ones would take 100 times as
+    // long.
+    CHECK(processor_time(20'000, 1) < 10 * processor_time(200, 100));
 }

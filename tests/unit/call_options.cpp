@@ -1,6 +1,9 @@
 #include "support/service.hpp"
 
 #include <boost/asio/as_tuple.hpp>
+#include <boost/asio/experimental/awaitable_operators.hpp>
+
+#include <boost/asio/as_tuple.hpp>
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/experimental/channel.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -128,6 +131,52 @@ TEST_CASE_FIXTURE(world, "a fallback answers for a per-call deadline that has pa
     const auto guarded = bw::pipeline_builder{ex}.fallback(7).bulkhead().build();
     CHECK(start(guarded(backend.call(), {.deadline = time.now()}))->value == 7);
     CHECK(backend.calls() == 0);
+}
+
+TEST_CASE_FIXTURE(world, "a call that cannot be repeated runs once, whichever way its exception travels")
+{
+    using asio::experimental::awaitable_operators::operator||;
+    const bw::circuit_breaker breaker{ex};
+    service payment{*this, failing(1ms)};
+    const auto pay = [&] { return breaker(payment.call(), {.repeatable = false}); };
+    const auto spawned = [&] { return asio::co_spawn(ex, pay(), asio::use_awaitable); };
+    const bw::retry retry{ex, plain_retry(3, 0s)};
+    SUBCASE("through co_spawn")
+    {
+        finish(retry(spawned));
+    }
+    SUBCASE("in a tuple")
+    {
+        finish(retry([&] { return asio::co_spawn(ex, pay(), asio::as_tuple(asio::use_awaitable)); }));
+    }
+    SUBCASE("through an awaitable operator")
+    {
+        finish(retry([&] { return pay() || fails(1s); }));
+    }
+    SUBCASE("inside another exception")
+    {
+        const auto wrapped = [&]() -> awaitable<void> {
+            try {
+                co_await spawned();
+            } catch (...) {
+                std::throw_with_nested(std::runtime_error("checkout failed"));
+            }
+        };
+        finish(retry(wrapped));
+    }
+    CHECK(payment.calls() == 1);
+
+    service lookup{*this, failing(1ms)};
+    finish(retry([&] { return asio::co_spawn(ex, breaker(lookup.call()), asio::use_awaitable); }));
+    CHECK(lookup.calls() == 3);
+}
+
+TEST_CASE_FIXTURE(world, "inside a call that cannot be repeated, one that says it can is retried")
+{
+    const bw::retry retry{ex, plain_retry(3, 0s)};
+    service backend{*this, failing()};
+    finish(retry([&] { return retry(backend.call(), {.repeatable = true}); }, {.repeatable = false}));
+    CHECK(backend.calls() == 3);
 }
 
 TEST_SUITE_END();

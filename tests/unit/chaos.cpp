@@ -42,4 +42,11 @@ TEST_CASE("its faults come at the given rate, and follow the seed")
     CHECK(pattern(1) != pattern(2));
 }
 
+TEST_CASE_FIXTURE(world, "an update changes what it injects")
+{
+    const bw::chaos faults{ex};
+    faults.update({.enabled = true, .fault_rate = 1, .fault = asio::error::timed_out});
+    CHECK(start(faults(gives(1)))->code() == asio::error::timed_out);
+}
+
 TEST_SUITE_END();

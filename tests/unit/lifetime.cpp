@@ -190,4 +190,73 @@ TEST_CASE_FIXTURE(world, "nothing of an abandonable call that ends in time outla
     CHECK(finish(scenario(1s))->value == 1);
 }
 
+TEST_CASE("a call on one context may keep policies alive after their own context has gone")
+{
+    auto home = std::make_unique<asio::io_context>();
+    asio::io_context away;
+    int ended = 0;
+    {
+        const bw::registry registry{*home};
+        const auto guarded =
+            registry.add(bw::pipeline_builder{*home, "away"}
+                             .cache<int>()
+                             .circuit_breaker({.trip = bw::consecutive_failures{1} | bw::slow_call_rate{}})
+                             .rate_limiter()
+                             .build());
+        for (const bw::duration takes : {bw::duration(1ms), bw::forever})
+            asio::co_spawn(away,
+                           guarded([takes] { return fails(takes); }, {.key = std::to_string(takes.count())}),
+                           [&](const std::exception_ptr& /*any*/, int /*none*/) { ++ended; });
+        away.poll();
+    }
+    home.reset();
+    while (ended == 0)
+        away.run_one();
+    CHECK(ended == 1);
+}
+
+TEST_CASE_FIXTURE(world, "a user's stage keeps its local until work that was abandoned inside it has ended")
+{
+    struct permit {
+        explicit permit(int& count) : held(++count) {}
+        permit(const permit&) = delete;
+        permit& operator=(const permit&) = delete;
+        ~permit() { --held; }
+
+        int& held;
+    };
+    struct counting_stage : bw::stateful_stage<permit> {
+        counting_stage() : stateful_stage("counting") {}
+        bw::step enter(bw::call_context& call) override
+        {
+            return emplace_local(call, held), bw::step::inward;
+        }
+
+        int held = 0;
+    };
+    const auto stage = std::make_shared<counting_stage>();
+    const bw::timeout limit{ex, 1s, {.abandon = true}};
+    const auto slow = [] { return deaf(gives(1, 5s)); };
+    SUBCASE("in a pipeline")
+    {
+        finish(bw::pipeline_builder{ex}.add(stage).timeout(limit).build()(slow));
+    }
+    SUBCASE("by hand")
+    {
+        finish(bw::policy<>{stage}([&] { return limit(slow); }));
+    }
+    CHECK(stage->held == 1);
+    time.run();
+    CHECK(stage->held == 0);
+}
+
+TEST_CASE_FIXTURE(world, "a pipeline for any type cannot be given a fallback through a typed copy")
+{
+    const auto untyped = bw::pipeline_builder{ex, "any"}.timeout(1s).build();
+    const bw::pipeline<int> typed = untyped;
+    CHECK_THROWS_AS(typed.replace(bw::pipeline_builder{ex}.fallback(0).build()), std::invalid_argument);
+    typed.replace(bw::pipeline_builder{ex}.timeout(2s).build());
+    CHECK(finish(untyped([] { return sleep(1h); }))->ended_at == 2s);
+}
+
 TEST_SUITE_END();

@@ -297,6 +297,17 @@ TEST_CASE_FIXTURE(world, "a duration's max() means never")
     CHECK(finish(bw::timeout{ex, 1.5s}(hangs()))->ended_at == 1h + 1500ms);
 }
 
+TEST_CASE_FIXTURE(world, "an update leaves calls in flight their deadlines")
+{
+    const bw::timeout limit{ex, 1s};
+    const auto before = start(limit(hangs()));
+    limit.update(3s, {.cancellation = asio::cancellation_type::partial});
+    const auto after = start(limit(hangs()));
+    time.run();
+    CHECK(before->ended_at == 1s);
+    CHECK(after->ended_at == 3s);
+}
+
 TEST_SUITE_END();
 
 TEST_CASE_FIXTURE(world, "a handler that a call leaves in its cancellation slot ends with the call")
