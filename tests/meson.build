@@ -83,6 +83,20 @@ simulation = executable(
 sanitized = get_option('b_sanitize') != 'none'
 test('simulation', simulation, args: ['0', sanitized ? '500' : '3000'], suite: 'simulation', timeout: 300)
 
+traffic = executable(
+  'traffic_simulation',
+  'traffic/main.cpp',
+  'traffic/outcomes.cpp',
+  'traffic/run.cpp',
+  'traffic/scenario.cpp',
+  'traffic/service.cpp',
+  'traffic/stacks.cpp',
+  dependencies: breakwater_dep,
+)
+# Each seed sends thousands of calls, so only an optimised build runs many.
+traffic_seeds = get_option('optimization') == '0' ? '10' : '600'
+test('traffic', traffic, args: ['0', traffic_seeds], suite: 'simulation', timeout: 600)
+
 # These exist to use real threads, clocks and sockets.
 real_sources = ['real/clock.cpp', 'real/contexts.cpp', 'real/offloading.cpp', 'real/threads.cpp']
 real_suites = ['clock', 'contexts', 'offloading', 'threads']
