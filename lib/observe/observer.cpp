@@ -38,7 +38,7 @@ void observer::count(ending kind, duration took) noexcept
     std::size_t bucket = 0;
     while (bucket < latency_histogram::bounds.size() && took > latency_histogram::bounds[bucket])
         ++bucket;
-    shard& own = shards_[this_thread_shard()];
+    shard& own = shards_[this_thread_shard().index];
     const std::lock_guard lock(own.lock);
     ++own.calls[static_cast<std::size_t>(kind)];
     ++own.latency.counts[bucket];

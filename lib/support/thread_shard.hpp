@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 namespace breakwater::detail {
 
@@ -9,12 +10,19 @@ namespace breakwater::detail {
 inline constexpr std::size_t shard_count = 8;
 inline constexpr std::size_t cache_line = 64;
 
-inline std::size_t this_thread_shard() noexcept
+struct thread_shard {
+    std::uint16_t index;
+    bool is_exclusive; ///< It is the first thread to have that index.
+};
+
+inline thread_shard this_thread_shard() noexcept
 {
     static constinit std::atomic<std::size_t> threads_seen = 0;
-    static constinit thread_local std::size_t own = shard_count;
-    if (own == shard_count) [[unlikely]]
-        own = threads_seen.fetch_add(1, std::memory_order_relaxed) % shard_count;
+    static constinit thread_local thread_shard own{shard_count, false};
+    if (own.index == shard_count) [[unlikely]] {
+        const std::size_t number = threads_seen.fetch_add(1, std::memory_order_relaxed);
+        own = {static_cast<std::uint16_t>(number % shard_count), number < shard_count};
+    }
     return own;
 }
 

@@ -1,12 +1,11 @@
 #include "support/live_setting.hpp"
-#include "support/thread_shard.hpp"
+#include "support/sharded_counter.hpp"
 
 #include <breakwater/call_context.hpp>
 #include <breakwater/option_visitor.hpp>
 #include <breakwater/retry_budget.hpp>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <mutex>
 #include <stdexcept>
@@ -32,10 +31,7 @@ public:
         deposit(0);
     }
 
-    void count_claims(std::int64_t change) noexcept
-    {
-        claims_[this_thread_shard()].count.fetch_add(change, std::memory_order_relaxed);
-    }
+    void count_claims(std::int64_t change) noexcept { claims_.add(change); }
 
     bool is_full() const noexcept { return balance_.load(std::memory_order_relaxed) >= capacity_; }
     void earn() noexcept { deposit(earned_per_call_); }
@@ -44,10 +40,7 @@ public:
     {
         const std::lock_guard lock(spending_);
         trickle_until(now);
-        std::int64_t claims = 0;
-        for (const shard& each : claims_)
-            claims += each.count.load(std::memory_order_relaxed);
-        if (balance_.load(std::memory_order_relaxed) + (claims * earned_per_call_) < one_attempt)
+        if (balance_.load(std::memory_order_relaxed) + (claims_.total() * earned_per_call_) < one_attempt)
             return false;
         balance_.fetch_sub(one_attempt, std::memory_order_relaxed);
         return true;
@@ -55,10 +48,6 @@ public:
 
 private:
     static constexpr std::int64_t one_attempt = 1'000'000;
-
-    struct alignas(cache_line) shard {
-        std::atomic<std::int64_t> count = 0;
-    };
 
     void deposit(std::int64_t amount) noexcept
     {
@@ -82,7 +71,7 @@ private:
         }
     }
 
-    std::array<shard, shard_count> claims_;
+    sharded_counter claims_;
     live<std::int64_t> earned_per_call_;
     live<std::int64_t> capacity_;
     std::atomic<std::int64_t> balance_ = 0; // negative while attempts have been borrowed
