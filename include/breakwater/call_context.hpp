@@ -93,7 +93,8 @@ public:
 
     /// How long the last attempt ran, not counting Breakwater's own waits. It is known only if a stage called
     /// `measure_service_time` on the way in, which costs two readings of the clock.
-    inline std::optional<duration> service_time();
+    std::optional<duration> service_time();
+    inline bool has_service_time() const noexcept;
     inline void measure_service_time() noexcept;
 
     /// How many times the call has begun to wait in a queue or a backoff. Any thread may ask.

@@ -21,8 +21,8 @@ public:
     {
         if (call.kind() != ending::success || call.is_late()) [[unlikely]]
             return judge_trouble(call);
-        if (const auto took = call.service_time()) [[unlikely]]
-            note_success(*took, call.now());
+        if (call.has_service_time()) [[unlikely]]
+            note_success(call);
         return service_health::healthy;
     }
 
@@ -33,6 +33,7 @@ public:
     const latency_profile& latencies() const noexcept { return latencies_; }
 
 private:
+    void note_success(call_context& call);
     service_health judge_trouble(call_context& call);
 
     latency_profile latencies_;

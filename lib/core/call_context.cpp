@@ -71,6 +71,11 @@ std::int64_t call_context::attempts() const noexcept
     return attempt_counter(const_cast<execution&>(execution::of(*this))).attempts_made;
 }
 
+std::optional<duration> call_context::service_time()
+{
+    return has_service_time() ? std::optional(execution::of(*this).service_time_until(now())) : std::nullopt;
+}
+
 bool call_context::may_substitute()
 {
     const execution& self = execution::of(*this);

@@ -86,7 +86,7 @@ cancel_scope& cancel_scope::attach_to(execution& call)
 
 void cancel_scope::release() noexcept
 {
-    if (call_)
+    if (armed_in_ || setup_.current) [[unlikely]]
         close();
     if (listening_to_.is_connected())
         asio::cancellation_slot(listening_to_).clear();
@@ -126,9 +126,13 @@ void cancel_scope::arm(time_point also)
 {
     for (const limit_node* limit = call_->limit; limit && limit->owner == call_; limit = limit->outer)
         also = std::min(also, next_signal_of(*limit));
-    if (also != never || is_armed_)
-        call_->service().deadlines().set(*this, also);
-    is_armed_ = also != never;
+    if (also == never && !armed_in_)
+        return;
+    // A call on a strand is safe even if the context's hint is wrong, so it keeps to the queue that locks.
+    if (!armed_in_)
+        armed_in_ = call_->serial == executor_kind::serial ? &call_->service().deadlines()
+                                                           : &call_->service().deadlines_of_call();
+    armed_in_->set(*this, also);
 }
 
 cancellation_setup& cancel_scope::open()
@@ -150,8 +154,8 @@ cancellation_setup& cancel_scope::open()
 
 void cancel_scope::close() noexcept
 {
-    if (std::exchange(is_armed_, false))
-        call_->service().deadlines().cancel(*this);
+    if (armed_in_)
+        std::exchange(armed_in_, nullptr)->cancel(*this);
     setup_.current = nullptr;
     // Whatever the attempt has left in its slot may refer to the attempt.
     if (asio::cancellation_slot used = has_state_ ? setup_.state.slot() : setup_.parent;
@@ -187,7 +191,7 @@ void cancel_scope::review()
 {
     const time_point now = call_->service().clock().now();
     const bool is_joining = call_->fsm.current() == pipeline_fsm::state::joining;
-    if ((is_joining && call_->pause->tasks->resume_if_due(now)) || !is_armed_)
+    if ((is_joining && call_->pause->tasks->resume_if_due(now)) || !armed_in_)
         return;
     const cancellation_type due = take_due_signals(*call_, now);
     arm(is_joining ? call_->pause->tasks->until() : never);

@@ -9,6 +9,8 @@
 
 namespace breakwater::detail {
 
+class deadline_queue;
+
 /// Cancels whatever a call is running. Two things make it do so: a cancellation of the caller, and a timer at
 /// the call's own deadlines.
 ///
@@ -72,8 +74,8 @@ private:
 
     execution* call_ = nullptr;
     const asio::any_io_executor* strand_ = nullptr;
+    deadline_queue* armed_in_ = nullptr;
     std::atomic<int> references_ = 1;
-    bool is_armed_ = false;
     bool has_reached_attempt_ = false;
     bool has_state_ = false; // false once an attempt has reset its cancellation state
     asio::cancellation_signal signal_;

@@ -23,13 +23,32 @@ action await(async_event& event) noexcept
     return {.what = action::kind::await_event, .event = &event};
 }
 
-void heed_caller(execution& call) noexcept
+[[gnu::noinline]] void note_callers_cancellation(execution& call) noexcept
 {
-    if (call.caller_state.cancelled() == asio::cancellation_type::none) [[likely]]
-        return;
     note_cancellation(call);
     if (const execution* parent = parent_of(call); parent && parent->scope)
         parent->scope->note_reached_attempt();
+}
+
+void heed_caller(execution& call) noexcept
+{
+    if (call.caller_state.cancelled() != asio::cancellation_type::none) [[unlikely]]
+        note_callers_cancellation(call);
+}
+
+[[gnu::always_inline]] inline void pop_locals_from(execution& call, std::uint32_t depth) noexcept
+{
+    while (call.locals.has_from(depth)) {
+        if (call.locals.top_outlives_call()) [[unlikely]]
+            leave_local_to_abandoned_work(call);
+        else
+            call.locals.pop();
+    }
+}
+
+[[gnu::always_inline]] inline void release_locals_inside(execution& call) noexcept
+{
+    pop_locals_from(call, call.fsm.depth() + 1);
 }
 
 void apply_options(execution& call, const kept_options& options)
@@ -43,6 +62,18 @@ void apply_options(execution& call, const kept_options& options)
     }
     if (options.deadline != never)
         call.locals.push<time_limit>(0, call, options.deadline, time_limit::per_call);
+}
+
+[[gnu::noinline]] void set_up(execution& call, execution* enclosing)
+{
+    if (enclosing)
+        nest(call, *enclosing);
+    if (call.fsm.floor() != 0)
+        return; // a task, whose parent has done the rest
+    if (call.stages->observed_by)
+        call.call_started = call.now();
+    if (call.options)
+        apply_options(call, *call.options);
 }
 
 /// Nothing new starts once the caller has given up or a deadline has passed. A stage may still put a value in
@@ -80,7 +111,7 @@ step unless_interrupted(execution& call, step next)
                : next;
 }
 
-void start_service_clock(execution& call)
+[[gnu::always_inline]] inline void start_service_clock(execution& call)
 {
     if (!call.limit && call.timing == attempt_timing::none)
         return;
@@ -91,7 +122,7 @@ void start_service_clock(execution& call)
         call.tree->waited_before_attempt = call.tree->waited;
 }
 
-action begin_attempt(execution& call)
+[[gnu::always_inline]] inline action begin_attempt(execution& call)
 {
     call.attempts_made = ++(call.tree ? attempt_counter(call) : call).attempts_made;
     if (call.attempts_made != 1)
@@ -119,9 +150,9 @@ action begin_attempt(execution& call)
         call.stages->observed_by->count(call.kind(), call.now() - call.call_started);
 }
 
-action finish(execution& call)
+[[gnu::always_inline]] inline action finish(execution& call)
 {
-    call.release_locals_from(call.fsm.floor() + 1);
+    release_locals_inside(call);
     if (call.pause && call.pause->strand) [[unlikely]]
         call.scope->ignore_messages(); // the first driver does the rest, in `come_back_from_strand`
     else if (call.tree || call.stages->observed_by || !call.is_repeatable())
@@ -146,7 +177,7 @@ bool must_move_to_strand(execution& call, state next)
     return !call.service().runs_serially(*call.executor);
 }
 
-step after_suspension(execution& call)
+[[gnu::noinline]] step after_suspension(execution& call)
 {
     if (call.fsm.current() == state::joining) {
         if (call.scope)
@@ -190,7 +221,7 @@ step after_suspension(execution& call)
         start_service_clock(call);
     async_event* const event =
         wanted == state::joining ? call.pause->tasks->begin_join() : &begin_coroutine(call);
-    if (event && !event->is_set())
+    if (event)
         return event;
     call.time = unread;
     heed_caller(call);
@@ -198,46 +229,66 @@ step after_suspension(execution& call)
     return nullptr;
 }
 
-/// Carries out the state that the call is in, and those after it.
-action proceed(execution& call, state current)
+state advance(execution& call, step next) noexcept
 {
-    const std::span<const stage_entry> stages = call.stages->entries;
-    for (step next{};; current = call.fsm.resume(next, stages, call.kind() == ending::success)) {
-        if (current == state::entering) {
-            next = stages[call.fsm.depth() - 1].instance->enter(call);
-            if (next != step::inward)
-                next = unless_interrupted(call, next);
-        } else if (current == state::leaving) {
-            call.release_locals_from(call.fsm.depth() + 1);
-            next = unless_interrupted(call, stages[call.fsm.depth() - 1].instance->leave(call));
-        } else if (current == state::finished) {
+    return call.fsm.resume(next, call.stages->entries, call.kind() == ending::success);
+}
+
+/// Goes on until a stage says something other than `inward`, or there is no stage left.
+[[gnu::always_inline]] inline step go_inward(execution& call)
+{
+    while (advance(call, step::inward) == state::entering)
+        if (const step next = call.current_stage().enter(call); next != step::inward) [[unlikely]]
+            return next;
+    return step::inward;
+}
+
+[[gnu::always_inline]] inline step go_outward(execution& call)
+{
+    while (advance(call, step::outward) == state::leaving) {
+        release_locals_inside(call);
+        if (const step next = call.current_stage().leave(call); next != step::outward) [[unlikely]]
+            return next;
+    }
+    return step::outward;
+}
+
+/// Follows `next`, and the steps after it, until the driver must act. A healthy call does not come here.
+[[gnu::noinline]] action proceed(execution& call, step next)
+{
+    for (;;) {
+        const step taken = next;
+        if (taken == step::inward || taken == step::outward)
+            next = taken == step::inward ? go_inward(call) : go_outward(call);
+        else
+            advance(call, taken);
+        if (next != taken)
+            next = unless_interrupted(call, next);
+        else if (taken == step::outward)
             return finish(call);
-        } else if (current == state::attempting && !must_move_to_strand(call, current)) {
+        else if (taken == step::inward && !must_move_to_strand(call, state::attempting))
             return begin_attempt(call);
-        } else if (async_event* const event = suspend(call, next)) {
+        else if (async_event* const event = suspend(call, next))
             return await(*event);
-        }
     }
 }
 
-action take_step(execution& call, step next)
+[[gnu::noinline]] action suspend_or_proceed(execution& call)
 {
-    return proceed(call, call.fsm.resume(next, call.stages->entries, call.kind() == ending::success));
+    step next{};
+    async_event* const event = suspend(call, next);
+    return event ? await(*event) : proceed(call, next);
 }
 
-/// A hook that throws fails the call, which then goes outward.
-template <class Usual>
-action catching(execution& call, Usual usual)
+/// A hook has thrown, which fails the call. The call then goes outward, where more hooks may throw.
+[[gnu::noinline]] action recover(execution& call)
 {
-    heed_caller(call);
-    for (bool has_thrown = false;; has_thrown = true) {
+    for (;;) {
         try {
-            if (!has_thrown)
-                return usual();
             if (call.fsm.current() == state::starting)
                 call.fsm.look_from(call.fsm.floor());
-            return take_step(call, call.pause && call.pause->tasks ? call.pause->tasks->leave(step::outward)
-                                                                   : step::outward);
+            return proceed(call, call.pause && call.pause->tasks ? call.pause->tasks->leave(step::outward)
+                                                                 : step::outward);
         } catch (const std::exception& thrown) {
             call.conclude_with_exception(&thrown);
         } catch (...) {
@@ -246,47 +297,67 @@ action catching(execution& call, Usual usual)
     }
 }
 
+template <class Usual>
+[[gnu::always_inline]] inline action catching(execution& call, Usual usual)
+{
+    try {
+        return usual();
+    } catch (const std::exception& thrown) {
+        call.conclude_with_exception(&thrown);
+    } catch (...) {
+        call.conclude_with_exception(nullptr);
+    }
+    return recover(call);
+}
+
+[[gnu::noinline]] void release_rare_state(execution& call) noexcept
+{
+    delete std::exchange(call.pause, nullptr);
+    delete std::exchange(call.tree, nullptr);
+}
+
 /// The first action of the driver that takes the call over on a strand.
 [[gnu::noinline]] action continue_on_strand(execution& call)
 {
     // The strand may have been a while in coming.
     const bool is_too_late = call.cancellation() != cancel_reason::none || call.has_reached(call.deadline());
     if (!is_too_late || call.fsm.current() == state::joining)
-        return proceed(call, call.fsm.current());
+        return call.fsm.current() == state::attempting ? begin_attempt(call) : suspend_or_proceed(call);
     call.time = unread;
-    return take_step(call, interrupt(call, call.fsm.current()));
+    return proceed(call, interrupt(call, call.fsm.current()));
 }
 
 } // namespace
 
 action execution::start(execution* enclosing)
 {
-    if (fsm.current() != state::starting) [[unlikely]]
-        return catching(*this, [this] { return continue_on_strand(*this); });
-    if (enclosing) [[unlikely]]
-        nest(*this, *enclosing);
-    if (fsm.floor() == 0) {
-        if (stages->observed_by)
-            call_started = now();
-        if (options)
-            apply_options(*this, *options);
-    }
-    return catching(*this, [this] {
-        return take_step(*this, is_interrupted() ? interrupt(*this, state::starting) : step::inward);
+    return catching(*this, [this, enclosing] {
+        if (fsm.current() != state::starting) [[unlikely]]
+            return continue_on_strand(*this);
+        if (enclosing || options || stages->observed_by) [[unlikely]]
+            set_up(*this, enclosing);
+        heed_caller(*this);
+        if (is_interrupted()) [[unlikely]]
+            return proceed(*this, interrupt(*this, state::starting));
+        if (const step next = go_inward(*this); next != step::inward)
+            return proceed(*this, unless_interrupted(*this, next));
+        return must_move_to_strand(*this, state::attempting) ? suspend_or_proceed(*this)
+                                                             : begin_attempt(*this);
     });
 }
 
 action execution::resume()
 {
     time = unread;
-    if (fsm.current() == state::finished) [[unlikely]]
-        return come_back_from_strand(*this);
+    heed_caller(*this);
     return catching(*this, [this] {
         if (fsm.current() != state::attempting) [[unlikely]]
-            return take_step(*this, after_suspension(*this));
+            return fsm.current() == state::finished ? come_back_from_strand(*this)
+                                                    : proceed(*this, after_suspension(*this));
         if (scope)
             scope->close();
-        return take_step(*this, step::outward);
+        const step next = go_outward(*this);
+        return next == step::outward ? finish(*this) : proceed(*this, unless_interrupted(*this, next));
     });
 }
 
@@ -297,13 +368,7 @@ bool execution::is_off_executor()
 
 void execution::release_locals_from(std::uint32_t depth) noexcept
 {
-    while (locals.has_from(depth)) {
-        if (locals.top()->abandoned_before != locals.times_abandoned && locals.top()->type->outlives_call)
-            [[unlikely]]
-            leave_local_to_abandoned_work(*this);
-        else
-            locals.pop();
-    }
+    pop_locals_from(*this, depth);
 }
 
 void execution::release_resources() noexcept
@@ -314,9 +379,9 @@ void execution::release_resources() noexcept
         pause->tasks.reset();
         pause->coroutine.reset();
     }
-    release_locals_from(0);
-    delete std::exchange(pause, nullptr);
-    delete std::exchange(tree, nullptr);
+    pop_locals_from(*this, 0);
+    if (pause || tree) [[unlikely]]
+        release_rare_state(*this);
 }
 
 } // namespace breakwater::detail

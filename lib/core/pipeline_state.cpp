@@ -50,7 +50,7 @@ void pipeline_state::observe(const std::shared_ptr<observer>& by)
 [[gnu::noinline]] pinned_stages pipeline_state::hold_anew()
 {
     const std::lock_guard lock(sharing_);
-    std::atomic<stage_list_pin*>& own = shards_[this_thread_shard()];
+    std::atomic<stage_list_pin*>& own = shards_[this_thread_shard().index];
     if (!own.load(std::memory_order_relaxed)) {
         const auto spare = std::ranges::find_if(shares_, [](const auto& each) {
             return each->holders.load(std::memory_order_acquire) == stage_list_pin::spare;

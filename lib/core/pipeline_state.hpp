@@ -33,7 +33,7 @@ public:
     {
         // A share that is retired meanwhile is still there, and if it serves again, it is for a newer stage
         // list.
-        if (stage_list_pin* const share = shards_[this_thread_shard()].load(std::memory_order_acquire))
+        if (stage_list_pin* const share = shards_[this_thread_shard().index].load(std::memory_order_acquire))
             [[likely]]
             for (std::int64_t holders = share->holders.load(std::memory_order_relaxed); holders > 0;)
                 if (share->holders.compare_exchange_weak(holders, holders + 1, std::memory_order_acquire,

@@ -22,11 +22,28 @@ class context_service : public std::enable_shared_from_this<context_service> {
 public:
     explicit context_service(asio::execution_context& context);
 
-    static context_service& of(asio::execution_context& context);
-    static context_service& of(const asio::any_io_executor& executor);
+    static context_service& of(asio::execution_context& context)
+    {
+        const std::uint64_t destroyed = contexts_destroyed.load(std::memory_order_relaxed);
+        return last.context == &context && last.destroyed == destroyed ? *last.found
+                                                                       : look_up(context, destroyed);
+    }
+
+    static context_service& of(const asio::any_io_executor& executor)
+    {
+        return of(asio::query(executor, asio::execution::context));
+    }
 
     context_clock& clock() noexcept { return clock_; }
     deadline_queue& deadlines() noexcept { return deadlines_; }
+
+    /// The queue for an entry that only the calling thread will set and cancel, while it runs the context. If
+    /// the context has no other thread, that queue takes no lock.
+    deadline_queue& deadlines_of_call() noexcept
+    {
+        return is_only_thread() && !clock_.is_virtual() ? unlocked_deadlines_ : deadlines_;
+    }
+
     random_source& random() noexcept { return random_; }
     waiting_room& waiters() noexcept { return waiters_; }
 
@@ -34,10 +51,16 @@ public:
     strand_pool& strands();
 
     /// Whether this thread is running `executor`, and that runs its handlers one at a time.
-    bool runs_serially(const asio::any_io_executor& executor) noexcept;
+    bool runs_serially(const asio::any_io_executor& executor) noexcept
+    {
+        return is_only_thread() || ask_if_serial(executor);
+    }
 
     /// Whether this thread is known to be running `executor`.
-    bool is_running(const asio::any_io_executor& executor) noexcept;
+    bool is_running(const asio::any_io_executor& executor) noexcept
+    {
+        return is_only_thread() || ask_if_running(executor);
+    }
 
     bool accepts_posts_from_other_threads() const noexcept
     {
@@ -54,7 +77,25 @@ public:
     boost::intrusive::list<handle_executors, boost::intrusive::constant_time_size<false>> handles;
 
 private:
-    bool is_only_thread() const noexcept;
+    class asio_service;
+
+    // Finding a service takes a lock and a search, so each thread remembers the last one that it found.
+    struct last_lookup {
+        const asio::execution_context* context;
+        context_service* found;
+        std::uint64_t destroyed;
+        const context_service* pool_owner;
+        strand_pool* pool;
+    };
+    static constinit inline thread_local last_lookup last{};
+
+    // A new context may have a dead one's address.
+    static constinit inline std::atomic<std::uint64_t> contexts_destroyed = 0;
+
+    static context_service& look_up(asio::execution_context& context, std::uint64_t destroyed);
+    bool is_only_thread() const noexcept { return only_thread_.load(std::memory_order_relaxed) == &last; }
+    bool ask_if_serial(const asio::any_io_executor& executor) noexcept;
+    bool ask_if_running(const asio::any_io_executor& executor) noexcept;
     bool note_running_thread() noexcept;
 
     context_threading threading_;
@@ -62,6 +103,7 @@ private:
     std::atomic<bool> has_shut_down_ = false;
     context_clock clock_;
     deadline_queue deadlines_;
+    deadline_queue unlocked_deadlines_;
     waiting_room waiters_;
     random_source random_;
     std::mutex pools_mutex_;

@@ -5,8 +5,8 @@
 
 namespace breakwater::detail {
 
-deadline_queue::deadline_queue(asio::execution_context& context, const context_clock& clock)
-    : clock_(clock), work_(context), timer_(std::in_place, inline_executor{&context})
+deadline_queue::deadline_queue(asio::execution_context& context, const context_clock& clock, sharing shared)
+    : lists_lock_{shared}, clock_(clock), work_(context), timer_(std::in_place, inline_executor{&context})
 {
 }
 

@@ -17,12 +17,14 @@
 
 namespace breakwater::detail {
 
-/// All the deadlines of one context, behind one timer that does not hold `run()` open.
+enum class sharing : bool { none, between_threads };
+
+/// The deadlines of one context, behind one timer that does not hold `run()` open.
 ///
 /// The timer is touched only for a deadline earlier than the one that it is armed for.
 class deadline_queue {
 public:
-    deadline_queue(asio::execution_context& context, const context_clock& clock);
+    deadline_queue(asio::execution_context& context, const context_clock& clock, sharing shared);
 
     /// Sets `entry` to expire at `at`, instead of when it was set to. With `never`, it only cancels.
     void set(timer_entry& entry, time_point at);
@@ -59,6 +61,18 @@ private:
         timer_links, std::remove_reference_t<decltype(std::declval<timer_links&>().*Member)>, Member>;
     using no_size = boost::intrusive::constant_time_size<false>;
 
+    struct optional_lock {
+        void lock() noexcept
+        {
+            if (shared == sharing::between_threads)
+                real.lock();
+        }
+        void unlock() noexcept { real.unlock(); }
+
+        sharing shared;
+        spin_lock real{};
+    };
+
     struct by_expiry {
         bool operator()(const timer_links& left, const timer_links& right) const noexcept
         {
@@ -72,7 +86,7 @@ private:
     void remove(timer_links& entry) noexcept;
     void rearm();
 
-    spin_lock lists_lock_;
+    optional_lock lists_lock_;
     // Calls with equal timeouts come in the order of their deadlines, and need no more than a list.
     boost::intrusive::list<timer_links, hook<&timer_links::in_order>, no_size> in_order_;
     boost::intrusive::multiset<timer_links, hook<&timer_links::out_of_order>, no_size,

@@ -69,7 +69,7 @@ private:
 
     std::atomic<state> state_ = state::idle;
     void (*act_)(void*, verb) = nullptr;
-    alignas(void*) std::array<std::byte, 2 * sizeof(void*)> handler_{};
+    alignas(void*) std::array<std::byte, 2 * sizeof(void*)> handler_;
 };
 
 /// Told once that a coroutine has ended, or that it was destroyed first.

@@ -72,12 +72,10 @@ bool call_context::is_late() const noexcept
     return detail::execution::of(*this).verdict.is_late();
 }
 
-std::optional<duration> call_context::service_time()
+bool call_context::has_service_time() const noexcept
 {
-    detail::execution& self = detail::execution::of(*this);
-    if (self.timing != detail::attempt_timing::wanted || self.attempt_started == detail::unread)
-        return std::nullopt;
-    return self.service_time_until(now());
+    const detail::execution& self = detail::execution::of(*this);
+    return self.timing == detail::attempt_timing::wanted && self.attempt_started != detail::unread;
 }
 
 void call_context::measure_service_time() noexcept

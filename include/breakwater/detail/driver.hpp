@@ -44,7 +44,8 @@ asio::awaitable<typename Host::result_type, typename Host::executor_type> drive(
 
     for (action next = host.start(thread); next.what != action::kind::finish; next = host.resume()) {
         if (next.what == action::kind::await_event) {
-            co_await next.event->wait<executor>();
+            if (!next.event->is_set())
+                co_await next.event->wait<executor>();
             continue;
         }
         try {

@@ -54,6 +54,12 @@ public:
     node* top() const noexcept { return top_; }
     bool has_from(std::uint32_t depth) const noexcept { return top_ && top_->depth >= depth; }
 
+    /// Whether work was abandoned inside the top local, which must be kept until that work ends.
+    bool top_outlives_call() const noexcept
+    {
+        return top_->abandoned_before != times_abandoned && top_->type->outlives_call;
+    }
+
     template <class T, class... Args>
     [[gnu::always_inline]] T& push(std::uint32_t depth, Args&&... args)
     {

@@ -29,6 +29,11 @@ void service_judge::note_success(duration took, time_point now) noexcept
     usual_misses_.store(std::max(faded, std::min(run, most_usual_misses)), relaxed);
 }
 
+void service_judge::note_success(call_context& call)
+{
+    note_success(*call.service_time(), call.now());
+}
+
 service_health service_judge::judge(const cut_off& attempt, time_point now) noexcept
 {
     if (attempt.loop_was_stalled)

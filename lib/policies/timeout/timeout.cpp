@@ -27,11 +27,7 @@ public:
     {
         if (const duration limit = limit_; limit != forever)
             emplace_local(call, call, later(call.now(), limit), terms());
-        if (!abandons_)
-            return step::inward;
-        const task_group tasks(call);
-        tasks.spawn_detachable();
-        return tasks.join();
+        return abandons_ ? spawn(call) : step::inward;
     }
 
     // The task has ended, or the call has been cut off.
@@ -86,6 +82,13 @@ public:
     }
 
 private:
+    [[gnu::noinline]] static step spawn(call_context& call)
+    {
+        const task_group tasks(call);
+        tasks.spawn_detachable();
+        return tasks.join();
+    }
+
     const time_limit::terms& terms() const noexcept { return *terms_.load(std::memory_order_acquire); }
 
     detail::live<duration> limit_;
