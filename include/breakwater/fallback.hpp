@@ -42,26 +42,39 @@ using fallback_result_t = typename fallback_result<std::decay_t<Source>>::type;
 
 enum class fallback_form { value, function, coroutine };
 
-void bound_fallback(call_bounds& bounds, fallback_form form, bool is_narrowed);
+/// The part of a fallback that decides whether it answers, which is the same for every type.
+class basic_fallback_stage : public stage {
+public:
+    basic_fallback_stage(fallback_form form, const fallback_options& options);
+    ~basic_fallback_stage() override;
+
+    void describe(stage_info& info) const override;
+    void bound(call_bounds& bounds) const override;
+    void update(const fallback_options& options);
+
+protected:
+    /// Whether to answer in place of the call's ending. If so, it reports that.
+    bool takes_over(call_context& call) const;
+
+private:
+    struct live_options;
+
+    fallback_form form_;
+    std::unique_ptr<live_options> options_;
+};
 
 template <class T, class Source>
-class fallback_stage final : public stage {
+class fallback_stage final : public basic_fallback_stage {
 public:
-    fallback_stage(Source source, fallback_options options)
-        : stage(options.name, {.enter = false, .leave_on_success = false}),
-          source_(std::move(source)),
-          when_(std::move(options.when))
+    fallback_stage(Source source, const fallback_options& options)
+        : basic_fallback_stage(form, options), source_(std::move(source))
     {
     }
 
     step leave(call_context& call) override
     {
-        const bool applies = call.kind() == ending::failure || call.kind() == ending::rejection;
-        if (!applies || !(fallback_coroutine<Source> ? !call.is_interrupted() : call.may_substitute()) ||
-            !call.matches(when_))
+        if (!takes_over(call))
             return step::outward;
-
-        call.report(event_kind::fallback, call.code());
         if constexpr (fallback_coroutine<Source>) {
             return call.run(recover(call, source_), step::outward);
         } else {
@@ -82,10 +95,6 @@ public:
         if constexpr (!fallback_coroutine<Source>)
             leave(call);
     }
-
-    void describe(stage_info& info) const override { info.kind = "fallback"; }
-
-    void bound(call_bounds& bounds) const override { bound_fallback(bounds, form, static_cast<bool>(when_)); }
 
 private:
     static constexpr fallback_form form = fallback_coroutine<Source>  ? fallback_form::coroutine
@@ -112,7 +121,6 @@ private:
     }
 
     Source source_;
-    failure_predicate when_;
 };
 
 } // namespace detail
@@ -130,14 +138,20 @@ public:
     /// A function may be called from several threads at once, if the policy is.
     template <class Source>
         requires(!std::same_as<Source, fallback>)
-    explicit fallback(Source source, fallback_options options = {})
-        : policy<T, repeats::no>(make_stage(std::move(source), std::move(options)))
+    explicit fallback(Source source, const fallback_options& options = {})
+        : policy<T, repeats::no>(make_stage(std::move(source), options))
     {
+    }
+
+    /// Changes `when`. The name and the source stay.
+    void update(const fallback_options& options) const
+    {
+        this->template only_stage<detail::basic_fallback_stage>().update(options);
     }
 
 private:
     template <class Source>
-    static std::shared_ptr<stage> make_stage(Source source, fallback_options options)
+    static std::shared_ptr<stage> make_stage(Source source, const fallback_options& options)
     {
         constexpr bool is_valid = fallback_source<Source, T>;
         static_assert(
@@ -145,7 +159,7 @@ private:
             "breakwater: a fallback must be a copyable value of the call's result type, or a function or "
             "coroutine that gives one and takes nothing or a const breakwater::failure&");
         if constexpr (is_valid)
-            return std::make_shared<detail::fallback_stage<T, Source>>(std::move(source), std::move(options));
+            return std::make_shared<detail::fallback_stage<T, Source>>(std::move(source), options);
         else
             return nullptr;
     }

@@ -104,4 +104,14 @@ TEST_CASE_FIXTURE(world, "the order of the builder is the order of the policies"
     CHECK(backend.calls() == 4);
 }
 
+TEST_CASE_FIXTURE(world, "update changes which failures a fallback replaces")
+{
+    const bw::fallback spare{7};
+    CHECK(finish(spare(fails()))->value == 7);
+    spare.update({.when = [](const bw::failure& why) { return why.code != broken; }});
+    CHECK(finish(spare(fails()))->code() == broken);
+    spare.update({});
+    CHECK(finish(spare(fails()))->value == 7);
+}
+
 TEST_SUITE_END();
