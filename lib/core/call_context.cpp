@@ -83,7 +83,7 @@ bool call_context::may_substitute()
         return false;
     for (const detail::limit_node* limit = self.limit; limit && now() >= limit->tightest->deadline;
          limit = limit->outer)
-        if (!limit->terms->is_per_call && now() >= limit->deadline)
+        if (!limit->original().terms->is_per_call && now() >= limit->deadline)
             return false;
     return true;
 }

@@ -34,6 +34,9 @@ void keep_only_limit(execution& call, const limit_node* original)
     if (!original)
         return;
     call.limit = &call.tree->outer_limit.emplace(*original);
+    call.limit->stands_for = original;
+    call.limit->owner = nullptr;
+    call.limit->terms = nullptr;
     call.limit->outer = nullptr;
     call.limit->tightest = call.limit;
 }
@@ -96,9 +99,14 @@ void make_task(execution& call, execution& parent, call_role role, task_lifetime
     }
 }
 
-void detach_task(execution& task, const std::shared_ptr<keep_list>& kept)
+std::shared_ptr<keep_list> detach_task(execution& task)
 {
     call_tree& own = *task.tree;
+    const execution* outermost = &task;
+    while (const execution* const around = parent_of(*outermost))
+        outermost = around;
+    auto kept = std::make_shared<keep_list>(outermost->tree->kept.lock());
+    own.kept = kept;
     for (execution* around = own.parent; around; around = parent_of(*around))
         add_and_prune(around->tree->abandoned, {kept, ++around->locals.times_abandoned},
                       [](const call_tree::abandoned_work& each) { return each.kept.expired(); });
@@ -109,6 +117,7 @@ void detach_task(execution& task, const std::shared_ptr<keep_list>& kept)
             (*notice)();
     own.role = call_role::detached;
     own.parent = own.cancelled_with = nullptr;
+    return kept;
 }
 
 execution* parent_of(const execution& call) noexcept
@@ -190,6 +199,7 @@ std::shared_ptr<void> notify_on_abandonment(execution& call, std::function<void(
 void leave_local_to_abandoned_work(execution& call)
 {
     local_stack::node* const local = call.locals.unlink_top();
+    // The local may hold a `time_limit`, which must leave the chain now and not touch the call later.
     while (call.owns_limit() && call.limit->depth >= local->depth)
         std::exchange(call.limit, call.limit->outer)->owner = nullptr;
     const std::shared_ptr<void> owner(local,
@@ -197,7 +207,7 @@ void leave_local_to_abandoned_work(execution& call)
                                           kept->type->destroy(kept, false);
                                       });
     for (const call_tree::abandoned_work& each : call.tree->abandoned | std::views::reverse) {
-        if (each.serial <= local->abandoned_before)
+        if (each.number <= local->abandoned_before)
             break;
         if (const auto kept = each.kept.lock())
             kept->add(owner);

@@ -13,7 +13,8 @@ namespace breakwater::detail {
 /// Things that must last as long as some abandoned work, such as its permits.
 class keep_list {
 public:
-    keep_list() = default;
+    /// `outer` is the list of the abandoned work that this work was inside, if any.
+    explicit keep_list(std::shared_ptr<keep_list> outer) noexcept : outer_(std::move(outer)) {}
     keep_list(const keep_list&) = delete;
     keep_list& operator=(const keep_list&) = delete;
     ~keep_list();
@@ -22,6 +23,7 @@ public:
     void add(std::shared_ptr<void> thing);
 
 private:
+    std::shared_ptr<keep_list> outer_;
     std::mutex mutex_;
     std::vector<std::shared_ptr<void>> things_;
 };
@@ -44,7 +46,7 @@ struct call_tree : recycled {
 
     struct abandoned_work {
         std::weak_ptr<keep_list> kept;
-        std::uint32_t serial;
+        std::uint32_t number;
     };
 
     static call_tree& of(execution& call) { return call.tree ? *call.tree : *(call.tree = new call_tree); }
@@ -59,8 +61,10 @@ struct call_tree : recycled {
     duration waited{}; ///< In our queues and backoff, by this call and those inside it.
     duration waited_before_attempt{};
 
-    /// A copy of the one outer limit that applies, for a call that must not refer to the whole chain.
+    /// A stand-in for the one outer limit that applies, for a call that must not refer to the whole chain.
     std::optional<limit_node> outer_limit;
+
+    std::weak_ptr<keep_list> kept; ///< Of a task that has been detached.
 
     std::vector<mark> marks;
     std::vector<abandoned_work> abandoned;
@@ -71,8 +75,8 @@ struct call_tree : recycled {
 void nest(execution& call, execution& parent);
 void make_task(execution& call, execution& parent, call_role role, task_lifetime lifetime);
 
-/// Cuts a task loose. The calls around it then leave their locals to `kept`.
-void detach_task(execution& task, const std::shared_ptr<keep_list>& kept);
+/// Cuts a task loose. The calls around it then leave their locals to the list, which the task must keep.
+std::shared_ptr<keep_list> detach_task(execution& task);
 
 /// The call whose attempts `call` counts towards: itself, unless it is a task.
 execution& attempt_counter(execution& call) noexcept;

@@ -130,8 +130,8 @@ void cancel_scope::arm(time_point also)
         return;
     // A call on a strand is safe even if the context's hint is wrong, so it keeps to the queue that locks.
     if (!armed_in_)
-        armed_in_ = call_->serial == executor_kind::serial ? &call_->service().deadlines()
-                                                           : &call_->service().deadlines_of_call();
+        armed_in_ = call_->runs_on == executor_kind::serial ? &call_->service().deadlines()
+                                                            : &call_->service().deadlines_of_call();
     armed_in_->set(*this, also);
 }
 
@@ -191,7 +191,9 @@ void cancel_scope::review()
 {
     const time_point now = call_->service().clock().now();
     const bool is_joining = call_->fsm.current() == pipeline_fsm::state::joining;
-    if ((is_joining && call_->pause->tasks->resume_if_due(now)) || !armed_in_)
+    if (is_joining && call_->pause->tasks->resume_if_due(now))
+        return; // the call may be gone now
+    if (!armed_in_)
         return;
     const cancellation_type due = take_due_signals(*call_, now);
     arm(is_joining ? call_->pause->tasks->until() : never);

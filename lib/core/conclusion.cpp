@@ -37,7 +37,7 @@ bool is_nearly_over(const limit_node& limit, time_point now) noexcept
 void report_if_timed_out(execution& call)
 {
     if (call.stages->observed_by && call.verdict.is_ours() && call.code() == errc::timed_out)
-        call.publish(event_kind::timeout, call.limit->tightest->terms->policy, call.code());
+        call.publish(event_kind::timeout, call.limit->tightest->original().terms->policy, call.code());
 }
 
 } // namespace
@@ -73,7 +73,7 @@ duration execution::service_time_until(time_point moment) const noexcept
 interrupt_status execution::status()
 {
     const cancel_reason reason = cancellation();
-    const limit_node* const tightest = limit ? limit->tightest : nullptr;
+    const limit_node* const tightest = limit ? &limit->tightest->original() : nullptr;
     interrupt_status status{.is_cancelled = reason != cancel_reason::none};
     if (tightest) {
         status.has_expired = now() >= tightest->deadline;
@@ -111,7 +111,8 @@ void execution::conclude_with_value()
     }
     time = unread;
     interrupt_status late = status();
-    if (late.attempt && limit->tightest->signalled_at == never && now() > later(deadline(), waiting_reply))
+    if (late.attempt && limit->tightest->original().signalled_at == never &&
+        now() > later(deadline(), waiting_reply))
         late.attempt->loop_was_stalled = true;
     verdict.succeed_late(late.attempt);
     if (stages->observed_by)

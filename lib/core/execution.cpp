@@ -172,7 +172,7 @@ step unless_interrupted(execution& call, step next)
 // A deadline or a task cancels from a handler of its own, which must not run beside the call.
 bool must_move_to_strand(execution& call, state next)
 {
-    if (call.serial == executor_kind::serial || (next != state::joining && !call.owns_limit()))
+    if (call.runs_on == executor_kind::serial || (next != state::joining && !call.owns_limit()))
         return false;
     return !call.service().runs_serially(*call.executor);
 }
@@ -195,7 +195,7 @@ bool must_move_to_strand(execution& call, state next)
 }
 
 /// Begins anything but an attempt in place. Gives the event to await, or else sets `next`.
-[[gnu::noinline]] async_event* suspend(execution& call, step& next)
+[[gnu::noinline]] async_event* begin_suspension(execution& call, step& next)
 {
     const state wanted = call.fsm.current();
     const suspension* pause = call.pause;
@@ -208,8 +208,9 @@ bool must_move_to_strand(execution& call, state next)
     if (wanted == state::waiting)
         return &begin_wait(call);
 
+    // An attempt comes here only if it needs a strand.
     if (wanted == state::attempting || must_move_to_strand(call, wanted)) {
-        if (call.serial != executor_kind::fixed)
+        if (call.runs_on != executor_kind::fixed)
             return &move_to_strand(call);
         next = call.abort(
             "breakwater: this awaitable's executor type cannot hold a strand, so a timeout, hedge or gather "
@@ -262,13 +263,13 @@ state advance(execution& call, step next) noexcept
             next = taken == step::inward ? go_inward(call) : go_outward(call);
         else
             advance(call, taken);
-        if (next != taken)
+        if (next != taken) // a hook has turned the call round, or asked it to wait
             next = unless_interrupted(call, next);
         else if (taken == step::outward)
             return finish(call);
         else if (taken == step::inward && !must_move_to_strand(call, state::attempting))
             return begin_attempt(call);
-        else if (async_event* const event = suspend(call, next))
+        else if (async_event* const event = begin_suspension(call, next))
             return await(*event);
     }
 }
@@ -276,7 +277,7 @@ state advance(execution& call, step next) noexcept
 [[gnu::noinline]] action suspend_or_proceed(execution& call)
 {
     step next{};
-    async_event* const event = suspend(call, next);
+    async_event* const event = begin_suspension(call, next);
     return event ? await(*event) : proceed(call, next);
 }
 
@@ -332,6 +333,7 @@ template <class Usual>
 action execution::start(execution* enclosing)
 {
     return catching(*this, [this, enclosing] {
+        // If the call has started, this is its second driver, on a strand.
         if (fsm.current() != state::starting) [[unlikely]]
             return continue_on_strand(*this);
         if (enclosing || options || stages->observed_by) [[unlikely]]
@@ -351,6 +353,7 @@ action execution::resume()
     time = unread;
     heed_caller(*this);
     return catching(*this, [this] {
+        // If the call has finished, this is its first driver, which the second has woken.
         if (fsm.current() != state::attempting) [[unlikely]]
             return fsm.current() == state::finished ? come_back_from_strand(*this)
                                                     : proceed(*this, after_suspension(*this));

@@ -91,7 +91,7 @@ async_event& move_to_strand(execution& call)
     scope.listen();
     scope.forward_to(pause.strand->executor());
     call.caller_state = {};
-    call.serial = executor_kind::serial;
+    call.runs_on = executor_kind::serial;
     call.executor = &pause.strand->executor();
     pause.strand->execute([&call, notify = end_notifier(pause.back_from_strand)]() mutable {
         call.operation->start_driver(call, std::move(notify));

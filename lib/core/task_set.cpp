@@ -6,14 +6,12 @@
 #include "suspension.hpp"
 
 #include <breakwater/stage.hpp>
-#include <breakwater/task_group.hpp>
 
 #include <algorithm>
 #include <stdexcept>
 #include <string>
 
-namespace breakwater {
-namespace detail {
+namespace breakwater::detail {
 
 /// One run of the stages inside the spawning stage. Members that the execution needs come before it.
 class task final : public recycled, public end_listener {
@@ -37,23 +35,24 @@ public:
     bool is_detachable() const noexcept { return call.tree->detachable_task == &call; }
 
     /// From here on it owns itself, and has copies of all that it borrowed from its parent.
-    void detach(const execution& parent)
+    void detach()
     {
         left_behind_ = std::make_unique<left_behind>();
         left_behind_->stages = call.stages->shared_from_this();
         left_behind_->work = asio::prefer(*call.executor, asio::execution::outstanding_work.tracked);
         if (std::optional<limit_node>& copy = call.tree->outer_limit) {
-            const limit_node& original = *parent.limit->tightest;
+            const limit_node& original = copy->original();
             left_behind_->policy = original.terms->policy;
             left_behind_->terms = *original.terms;
             left_behind_->terms.policy = left_behind_->policy;
             copy->terms = &left_behind_->terms;
             copy->owner = &call;
+            copy->stands_for = nullptr;
             copy->sent = original.sent;
             copy->signalled_at = original.signalled_at;
         }
         owner = nullptr;
-        detach_task(call, left_behind_->kept);
+        left_behind_->kept = detach_task(call);
         // The task now sends the cancellations that its parent's deadline has still to send.
         if (call.fsm.current() != pipeline_fsm::state::waiting)
             call.scope->arm(call.fsm.current() == pipeline_fsm::state::joining ? call.pause->tasks->until()
@@ -80,7 +79,7 @@ private:
         asio::any_io_executor work; // holds `run()` open
         std::string policy;
         limit_terms terms;
-        std::shared_ptr<keep_list> kept = std::make_shared<keep_list>();
+        std::shared_ptr<keep_list> kept;
     };
 
     std::unique_ptr<left_behind> left_behind_;
@@ -127,7 +126,7 @@ async_event* task_set::begin_join()
     news_.reset();
     cancel_scope::of(parent_).arm(until_);
     if (parent_.cancellation() != cancel_reason::none)
-        signal(asio::cancellation_type::none);
+        consider_detaching();
     return &news_;
 }
 
@@ -147,7 +146,7 @@ step task_set::leave(step next)
 {
     if (running_ == 0) {
         report_waits();
-        parent_.pause->tasks.reset();
+        parent_.pause->tasks.reset(); // destroys this set
         return next;
     }
     until_ = never;
@@ -175,6 +174,7 @@ void task_set::on_task_end(task& ended, bool was_destroyed)
         resume_driver();
 }
 
+// The driver runs here, and may destroy this set and its tasks.
 void task_set::resume_driver()
 {
     state_ = state::in_hook;
@@ -197,16 +197,19 @@ bool task_set::resume_if_due(time_point now)
 
 void task_set::signal(asio::cancellation_type type)
 {
-    bool has_detachable = false;
-    for (const std::unique_ptr<task>& each : tasks_) {
-        if (!each || !each->is_running())
-            continue;
-        has_detachable = has_detachable || each->is_detachable();
-        if (type != asio::cancellation_type::none)
+    for (const std::unique_ptr<task>& each : tasks_)
+        if (each && each->is_running())
             each->call.scope->signal(type);
-    }
-    // Later, so that tasks which obey the cancellation can end first.
-    if (has_detachable && state_ != state::in_hook) {
+    consider_detaching();
+}
+
+// In a later handler, so that tasks which obey the cancellation can end first.
+void task_set::consider_detaching()
+{
+    const auto can_be_detached = [](const std::unique_ptr<task>& each) {
+        return each && each->is_running() && each->is_detachable();
+    };
+    if (state_ != state::in_hook && std::ranges::any_of(tasks_, can_be_detached)) {
         state_ = state::waiting_interrupted;
         parent_.scope->post_review();
     }
@@ -214,6 +217,9 @@ void task_set::signal(asio::cancellation_type type)
 
 void task_set::cancel(cancel_reason reason)
 {
+    // If the parent has lost a hedge, so have its tasks.
+    if (const cancel_reason inherited = parent_.cancellation(); inherited != cancel_reason::none)
+        reason = inherited;
     for (const std::unique_ptr<task>& each : tasks_) {
         if (!each || each->has_ended ||
             each->call.gave_up.load(std::memory_order_relaxed) != cancel_reason::none)
@@ -290,74 +296,12 @@ void task_set::detach()
         take_timing_from(each->call, unread);
         parent_.verdict.inherit_cause(each->call.verdict);
         --running_;
-        each.release()->detach(parent_);
+        each.release()->detach();
     }
     parent_.discard_result();
     parent_.verdict.reset();
+    // As an attempt that obeyed would end, so a deadline that has passed makes this `timed_out`.
     parent_.conclude_with_error({{asio::error::operation_aborted, nullptr}});
 }
 
-} // namespace detail
-
-namespace {
-
-detail::task_set& tasks_of(call_context& call)
-{
-    return detail::task_set::of(detail::execution::of(call));
-}
-
-} // namespace
-
-void task_group::spawn() const
-{
-    tasks_of(call_).spawn(detail::task_lifetime::joined);
-}
-
-void task_group::spawn_detachable() const
-{
-    tasks_of(call_).spawn(detail::task_lifetime::detachable);
-}
-
-step task_group::join(time_point until) const
-{
-    tasks_of(call_).join_until(until);
-    return step::join;
-}
-
-call_context* task_group::next_ended() const
-{
-    return tasks_of(call_).next_ended();
-}
-
-std::int64_t task_group::spawned() const
-{
-    return static_cast<std::int64_t>(tasks_of(call_).spawned());
-}
-
-std::int64_t task_group::pending() const
-{
-    return static_cast<std::int64_t>(tasks_of(call_).pending());
-}
-
-void task_group::cancel() const
-{
-    tasks_of(call_).cancel(detail::cancel_reason::caller);
-}
-
-void task_group::cancel_losers() const
-{
-    tasks_of(call_).cancel(detail::cancel_reason::lost_hedge);
-}
-
-void task_group::adopt(call_context& task) const
-{
-    tasks_of(call_).adopt(detail::execution::of(task));
-}
-
-step task_group::detach() const
-{
-    tasks_of(call_).detach();
-    return step::outward;
-}
-
-} // namespace breakwater
+} // namespace breakwater::detail

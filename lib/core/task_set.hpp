@@ -71,6 +71,7 @@ private:
 
     bool has_news() const noexcept;
     void resume_driver();
+    void consider_detaching();
     void report_waits();
     void take_timing_from(const execution& task, time_point ended_at);
 

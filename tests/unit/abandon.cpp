@@ -47,6 +47,55 @@ TEST_CASE_FIXTURE(world, "cancellation and outer deadlines do not wait either")
     CHECK(impatient->details().kind == bw::ending::rejection);
 }
 
+TEST_CASE_FIXTURE(world,
+                  "work inside two abandoning timeouts still knows the deadline of a call that is gone")
+{
+    const bw::timeout inner{ex, 1h, {.abandon = true}};
+    const bw::timeout patient{ex, 2h};
+    std::string blamed;
+    const auto wait_then_call = [&]() -> awaitable<int> {
+        co_await deaf(gives(1, 5s));
+        try {
+            co_return co_await patient(gives(1));
+        } catch (const bw::error& error) {
+            blamed = error.details().policy;
+            throw;
+        }
+    };
+    const auto inside = [&] { return inner(wait_then_call); };
+    CHECK(finish(bw::timeout{ex, 1s, {.name = "outer", .abandon = true}}(inside))->ended_at == 1s);
+    time.run();
+    CHECK(blamed == "outer");
+}
+
+TEST_CASE_FIXTURE(world, "work that abandoned work abandons in turn keeps the outer permit")
+{
+    const bw::bulkhead seats{ex, {.max_concurrent = 1}};
+    const bw::timeout first{ex, 1s, {.abandon = true}};
+    const bw::timeout second{ex, 2s, {.abandon = true}};
+    const auto stuck = [&] { return deaf(seats(second(deaf(gives(1, 30s))))); };
+    CHECK(finish(seats(first(stuck)))->ended_at == 1s);
+    time.advance(20s);
+    CHECK(seats.running() == 1);
+    time.run();
+    CHECK(seats.running() == 0);
+}
+
+TEST_CASE_FIXTURE(world, "a breaker inside it judges the loser of a hedge")
+{
+    const bw::circuit_breaker breaker{ex, {.trip = bw::consecutive_failures{1}}};
+    const auto guard = bw::pipeline_builder{ex}
+                           .hedge({.after = 5s})
+                           .timeout(bw::timeout{ex, 1h, {.abandon = true}})
+                           .circuit_breaker(breaker)
+                           .build();
+    const auto first_is_stuck = [](bw::attempt attempt) {
+        return attempt.number == 1 ? deaf(gives(1, 30s)) : gives(2, 10ms);
+    };
+    CHECK(finish(guard(first_is_stuck))->value == 2);
+    CHECK(breaker.state() == bw::circuit_state::open);
+}
+
 TEST_CASE_FIXTURE(world, "permits are kept until the call really ends")
 {
     const bw::bulkhead seats{ex, {.max_concurrent = 1}};

@@ -70,7 +70,7 @@ struct execution final : call_context {
           options(given),
           caller_state(from.state),
           fsm(floor),
-          serial(from.kind),
+          runs_on(from.kind),
           caller_throws(from.throws)
     {
     }
@@ -178,7 +178,7 @@ struct execution final : call_context {
     std::atomic<cancel_reason> gave_up = cancel_reason::none;
     repeat_rule repeat = repeat_rule::allowed;
     attempt_timing timing = attempt_timing::none;
-    executor_kind serial;
+    executor_kind runs_on;
     bool caller_throws;
     local_stack locals;
 };

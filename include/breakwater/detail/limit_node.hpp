@@ -33,6 +33,18 @@ struct limit_node {
     std::uint32_t depth; ///< Of the stage that set it.
     sent_signal sent = sent_signal::none;
     time_point signalled_at = never; ///< When the first was sent.
+
+    /// Set in a stand-in for a limit of an outer call. That call may be gone once work between the two is
+    /// abandoned, so a stand-in has no owner or terms of its own until then.
+    const limit_node* stands_for = nullptr;
+
+    const limit_node& original() const noexcept
+    {
+        const limit_node* found = this;
+        while (found->stands_for)
+            found = found->stands_for;
+        return *found;
+    }
 };
 
 } // namespace breakwater::detail

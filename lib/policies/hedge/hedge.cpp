@@ -49,7 +49,6 @@ public:
           began_(call.now()),
           next_at_(later(began_, rules_->delay()))
     {
-        task_group(call).spawn();
     }
 
     time_point next_at() const noexcept { return next_at_; }
@@ -61,7 +60,7 @@ public:
             judge(call, *ended);
         if (next_at_ != never && next_at_ <= call.now())
             try_another(call);
-        if (attempts.pending() != 0)
+        if (attempts.pending() != 0) // even with a winner, because the losers may refer to the caller's frame
             return attempts.join(next_at_);
         attempts.adopt(*best_);
         return step::outward;
@@ -111,6 +110,7 @@ private:
             best_ = &ended;
             best_rank_ = rank;
         }
+        // Any ending stops the timer. Only a failure that is worth repeating starts another attempt.
         next_at_ = never;
         if (state_ == state::decided || rank == standing::duplicate || rank == standing::rejection)
             return;
@@ -165,6 +165,7 @@ public:
         auto rules = rules_.get();
         if (!call.is_repeatable() || rules->max_attempts == 1)
             return step::inward;
+        task_group(call).spawn();
         return task_group(call).join(emplace_local(call, call, std::move(rules)).next_at());
     }
 
