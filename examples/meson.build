@@ -13,6 +13,8 @@ sample_settings = meson.current_source_dir() / 'gateway/pipelines.toml'
 if 'settings' in optional_deps
   check_settings = executable('check_settings', 'check_settings.cpp', dependencies: optional_deps['settings'])
   test('check_settings', check_settings, args: [sample_settings], suite: 'examples')
+  fan_out = executable('fan_out', 'fan_out.cpp', dependencies: optional_deps['settings'])
+  test('fan_out', fan_out, args: files('fan_out.toml'), suite: 'examples')
 endif
 if 'settings' in optional_deps and 'admin' in optional_deps
   executable(
