@@ -355,4 +355,14 @@ TEST_CASE("reloads under load from other threads")
     CHECK(guarded.describe().stages.end()[-2].in_use == 0);
 }
 
+TEST_CASE_FIXTURE(file_world, "a file may choose the trip rule by share of failures")
+{
+    const std::string rule = "type = 'circuit_breaker'\ntrip.failure_share = {minimum_failures = ";
+    const auto guard = load("[[pipelines.p]]\n" + rule + "7}").pipeline("p");
+    for (int i = 0; i < 7; ++i)
+        CHECK(finish(guard(failing_call))->code() == broken);
+    CHECK(finish(guard(good_call))->code() == bw::errc::circuit_open);
+    CHECK(stage_error(rule + "0}").find("trip.failure_share.minimum_failures is 0") != std::string::npos);
+}
+
 TEST_SUITE_END();
