@@ -47,7 +47,7 @@ function rates(from, to) {
   /** @param {'calls' | 'events'} group @param {string} key */
   const rate = (group, key) => (to.at > from.at ? (to[group][key] - from[group][key]) / (to.at - from.at) : 0);
   const fallback = Math.min(rate('events', 'fallback'), rate('calls', 'success'));
-  return { ok: rate('calls', 'success') - fallback, fallback, rejected: rate('calls', 'rejection'), failed: rate('calls', 'failure') };
+  return { ok: rate('calls', 'success') - fallback, fallback, rejected: rate('calls', 'rejection'), failed: rate('calls', 'failure') + rate('calls', 'misuse') };
 }
 
 /** Interpolated within its bucket. @param {number[]} counts @param {number[]} bounds @param {number} quantile */
