@@ -93,9 +93,8 @@ traffic = executable(
   'traffic/stacks.cpp',
   dependencies: breakwater_dep,
 )
-# Each seed sends thousands of calls, so only an optimised build runs many.
-traffic_seeds = get_option('optimization') == '0' ? '10' : '600'
-test('traffic', traffic, args: ['0', traffic_seeds], suite: 'simulation', timeout: 600)
+# Each seed sends thousands of calls. `./dev test --all` runs many more, in an optimised build.
+test('traffic', traffic, args: ['0', '10'], suite: 'simulation', timeout: 600)
 
 # These exist to use real threads, clocks and sockets.
 real_sources = ['real/clock.cpp', 'real/contexts.cpp', 'real/offloading.cpp', 'real/threads.cpp']

@@ -36,6 +36,7 @@ configure() {
     # The examples have one thread each.
     tsan) options+=("${everything[@]}" -Dexamples=disabled -Db_sanitize=thread -Db_lundef=false -Dcpp_args=-g1) ;;
     public-asio) options+=("${core_only[@]}" -Dtests=enabled -Dasio_internals=false) ;;
+    optimised) options+=(-Dauto_features=disabled -Dtests=enabled -Doptimization=2) ;;
     newest) options+=("${core_only[@]}" -Dtests=enabled -Dbench=enabled -Dfleet=enabled) ;;
     tidy) options+=(-Dauto_features=enabled -Dfleet=disabled -Dunity_size=100) ;;
     bench) options=(-Dauto_features=disabled -Dsettings=enabled -Dbench=enabled -Db_ndebug=true) ;;
@@ -73,6 +74,13 @@ run_tests() {
     skipped=$((skipped + $(count_results "$name" SKIP)))
     [ "$status" -eq 0 ] || status=$(count_results "$name" '[A-Z]*(FAIL|TIMEOUT|ERROR|INTERRUPT)' | sed 's/^0$/1/')
     failed=$((failed + status))
+}
+
+# Only an optimised build gets through hundreds of seeds in a minute.
+run_traffic_simulation() {
+    echo '== traffic simulation'
+    build optimised tests/traffic_simulation
+    if build/optimised/tests/traffic_simulation 0 600; then passed=$((passed + 1)); else failed=$((failed + 1)); fi
 }
 
 run_operations_tests() {
