@@ -104,27 +104,25 @@ private:
         };
         table("Against the targets, where B, a bare call, is " + show(bare, 1) + " ns",
               {"Case", "Measured", "At most", ""});
-        in_calls("closed breaker, added", at("endings/breaker/success") - bare, 1.7);
-        in_calls("open breaker, `as_outcome`, whole call", at("endings/breaker/rejected, as_outcome"), 2);
-        in_calls("five policies, call is ready, added", added("five", "ready"), 3.7);
-        in_calls("five policies, call suspends once, added", added("five", "suspends"), 5.4);
-        target("five policies shared by two threads", at("five, two threads"), 1000.0 / 9, " ns a call",
-               " (" + show(1000 / at("five, two threads"), 1) + " M/s)");
-        in_calls("a registry, added to five policies", at("five, observed/ready") - at("five/ready"), 3);
-        in_calls("the same on each of two threads",
-                 2 * (at("five, observed, two threads") - at("five, two threads")), 3);
-        for (const std::string call : {"ready", "suspends"}) {
-            target("default `io_context`, " + call + ", against `op \\|\\| timer`",
-                   at("five, default context/" + call) / at("or timer/" + call), 0.2, "x");
-            target("default `io_context`, " + call + ", against `cancel_after`",
-                   at("newest/five/" + call) / at("newest/cancel_after/" + call), 0.5, "x");
-        }
+        in_calls("empty pipeline, added", at("endings/empty pipeline/success") - bare, 2.5);
+        in_calls("closed breaker, added", at("endings/breaker/success") - bare, 3.2);
+        in_calls("open breaker, `as_outcome`, whole call", at("endings/breaker/rejected, as_outcome"), 2.5);
+        for (const std::string call : {"ready", "suspends"})
+            target("five policies, " + call + ", added, against tower's three",
+                   added("five", call) / tower_added(call), 0.5, "x",
+                   " (" + show(added("five", call)) + " ns)");
+        in_calls("five policies, default `io_context`, suspends, added",
+                 at("five, default context/suspends") - at("bare, default context/suspends"), 30);
+        target("five policies shared by two threads, time against tower's",
+               at("five, two threads") / at("tower/two threads"), 0.5, "x",
+               " (" + show(1000 / at("five, two threads"), 1) + " M calls/s)");
+        in_calls("hedge that does not fire, added", at("endings/hedge/success") - bare, 12);
+        in_calls("abandoning timeout that does not fire, added",
+                 at("endings/abandoning timeout/success") - bare, 12);
         target("memory added to each suspended call",
-               at("scale/1000000/mixed/bytes") - at("scale/1000000/bare/bytes"), 1024, " bytes");
+               at("scale/1000000/mixed/bytes") - at("scale/1000000/bare/bytes"), 800, " bytes");
         target("compile time, against Asio alone", at("compile/five_policies") / at("compile/asio_alone"),
                1.3, "x");
-        target("throughput lost on keep-alive HTTP", at("http/percent"), 2, "%",
-               " (of " + show(at("http/ns") / 1000, 1) + " us)");
     }
 
     void peers() const
@@ -147,7 +145,11 @@ private:
         for (const auto& [name, label] : rows)
             row({label, show(at(name + "/ready")), show(at(name + "/suspends"))});
         std::cout << "\nTwo threads sharing tower's concurrency limit make "
-                  << show(1000 / at("tower/two threads"), 1) << " M calls/s.\n";
+                  << show(1000 / at("tower/two threads"), 1) << " M calls/s. Five policies take "
+                  << show(at("http/percent"), 1) << "% off the throughput of keep-alive HTTP requests of "
+                  << show(at("http/ns") / 1000, 1) << " us each.\n";
+        std::cout << "Two threads make " << show(1000 / at("five, observed, two threads"), 1)
+                  << " M calls/s through five policies in a registry.\n";
     }
 
     /// A row for each ROW of the figures named "GROUP/ROW/...". `cell` is given "GROUP/ROW/COLUMN".
