@@ -91,7 +91,8 @@ private:
     /// `never` if the hint is too long to wait for.
     static time_point next_attempt_at(call_context& call, const retry_options& options, std::int64_t failed)
     {
-        const duration hint = call.failure().retry_after.value_or(duration::zero());
+        const duration hint =
+            std::max(call.failure().retry_after.value_or(duration::zero()), duration::zero());
         if (hint > options.max_retry_after.get())
             return never;
         const double chance = call.random();
