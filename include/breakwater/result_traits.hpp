@@ -131,7 +131,7 @@ std::exception_ptr exception_in([[maybe_unused]] const T& value) noexcept
 /// The traits of a type that holds an error or a value, where the value may itself be a failure, such as an
 /// HTTP response. `Traits` has `own_error(result)`, and `value_in(result)`, which gives a pointer.
 template <class Result, class Traits>
-struct wrapper_traits {
+struct wrapper_traits { // NOLINT(bugprone-crtp-constructor-accessibility): it is never constructed
     static error_code error(const Result& result)
     {
         const error_code own = Traits::own_error(result);

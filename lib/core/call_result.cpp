@@ -122,7 +122,8 @@ void call_result::inject(error_code code, origin by)
 
 void call_result::share(const failure& theirs)
 {
-    const failure copy = theirs; // it may be this call's own
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it may be this call's own
+    const failure copy = theirs;
     replace(copy.kind, copy.code, {});
     full_state().latest = copy;
     source_ = copy.exception ? source::call : source::library;

@@ -9,7 +9,7 @@
 namespace breakwater::detail {
 namespace {
 
-std::string shortest(double value)
+std::string shortest_text(double value)
 {
     std::array<char, 32> text{};
     return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
@@ -34,7 +34,8 @@ void option_check::visit(name option, count& value, std::int64_t low, std::int64
 void option_check::visit(name option, double& value, double low, double high)
 {
     if (std::isnan(value) || value < low || value > high)
-        refuse_value(option, shortest(value), "from " + shortest(low) + " to " + shortest(high));
+        refuse_value(option, shortest_text(value),
+                     "from " + shortest_text(low) + " to " + shortest_text(high));
 }
 
 void option_check::visit(name option, time_span& value, sign wanted)

@@ -46,7 +46,8 @@ TEST_CASE_FIXTURE(standard_world, "errors that come back first in a burst, or la
     for (const bw::duration failing_takes : {5ms, 200ms}) {
         int attempts = 0;
         const auto backend = [&] {
-            return ++attempts <= 1000 && attempts % 5 == 0 ? fails(failing_takes) : gives(1, 100ms);
+            ++attempts;
+            return attempts <= 1000 && attempts % 5 == 0 ? fails(failing_takes) : gives(1, 100ms);
         };
         const load calls(*this, 1ms, 1ms, 1000, [&] { return standard(backend); });
         time.run();

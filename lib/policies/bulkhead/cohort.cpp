@@ -9,7 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::int64_t most_calls = 256;
-constexpr duration shortest = 20ms;
+constexpr duration shortest_cohort = 20ms;
 constexpr duration longest = 500ms; // unless it has too few calls
 
 // Below this, latency is the scheduler's doing and not the service's.
@@ -28,7 +28,7 @@ double in_seconds(duration length) noexcept
 bool cohort::join(time_point now, std::int64_t running) noexcept
 {
     const duration age = now - began_;
-    if (size_ >= most_calls || (size_ >= wanted_ && age >= shortest) ||
+    if (size_ >= most_calls || (size_ >= wanted_ && age >= shortest_cohort) ||
         (size_ >= enough_ && age >= longest)) {
         closed_ = last_news_;
         return false;
@@ -69,7 +69,8 @@ time_point cohort::complete_at() const noexcept
     if (is_open() || (size_ - ended_) * 8 > size_)
         return never;
     // A few stragglers get as long again as the rest have taken.
-    return std::max(began_ + shortest, has_running_calls() ? last_news_ + (last_news_ - began_) : last_news_);
+    return std::max(began_ + shortest_cohort,
+                    has_running_calls() ? last_news_ + (last_news_ - began_) : last_news_);
 }
 
 cohort_summary cohort::summarise(time_point now, std::int64_t admitted, std::int64_t peak) const noexcept

@@ -229,24 +229,32 @@ void limit_finder::grow(const cohort_summary& calls)
         set_ceiling(ceiling_ << std::clamp<std::int64_t>(calls.length / 1s, 1, 30));
         if (is_used)
             raise();
-    } else if (is_used &&
-               (calm_cohorts_ += calm_cohorts_ < 0 ? 1 + static_cast<int>(calls.length / 250ms) : 1) > 0) {
-        // Near the capacity it takes small steps. They grow for as long as no queue shows at the service.
-        const bool shows_queue = calls.is_standing() && calls.delay - baseline_ > 0.15 + error_of(calls);
-        calm_cohorts_ = shows_queue ? 1 : calm_cohorts_;
-        double share = std::min(0.04 * std::exp2(calm_cohorts_ - 1), 0.5);
-        share = !shows_queue && ceiling_ * 2 < strained_at_ ? 0.5 : share;
-        const bool is_mostly_idle =
-            calls.concurrency < 0.2 * static_cast<double>(calls.peak) && calls.lost == 0;
-        if (!shows_queue && (ceiling_ * 4 <= collapsed_at_ || is_mostly_idle))
-            share = ceiling_ * 16 <= collapsed_at_ ? 3 : 1;
-        const std::int64_t next =
-            ceiling_ + std::max<std::int64_t>(1, std::llround(share * static_cast<double>(ceiling_)));
-        if (collapsed_at_ == 0 || next * 5 <= collapsed_at_ * 4 || is_mostly_idle)
-            set_ceiling(next);
-        else if ((hold_ -= calls.length) <= duration::zero())
-            collapsed_at_ = calm_cohorts_ = 0;
+    } else if (is_used) {
+        calm_cohorts_ += calm_cohorts_ < 0 ? 1 + static_cast<int>(calls.length / 250ms) : 1;
+        if (calm_cohorts_ > 0)
+            grow_near_capacity(calls);
     }
+}
+
+void limit_finder::grow_near_capacity(const cohort_summary& calls)
+{
+    // It takes small steps, which grow for as long as no queue shows at the service.
+    const bool shows_queue = calls.is_standing() && calls.delay - baseline_ > 0.15 + error_of(calls);
+    calm_cohorts_ = shows_queue ? 1 : calm_cohorts_;
+    double share = std::min(0.04 * std::exp2(calm_cohorts_ - 1), 0.5);
+    share = !shows_queue && ceiling_ * 2 < strained_at_ ? 0.5 : share;
+    const bool is_mostly_idle = calls.concurrency < 0.2 * static_cast<double>(calls.peak) && calls.lost == 0;
+    if (!shows_queue && (ceiling_ * 4 <= collapsed_at_ || is_mostly_idle))
+        share = ceiling_ * 16 <= collapsed_at_ ? 3 : 1;
+    const std::int64_t next =
+        ceiling_ + std::max<std::int64_t>(1, std::llround(share * static_cast<double>(ceiling_)));
+    if (collapsed_at_ == 0 || next * 5 <= collapsed_at_ * 4 || is_mostly_idle) {
+        set_ceiling(next);
+        return;
+    }
+    hold_ -= calls.length;
+    if (hold_ <= duration::zero())
+        collapsed_at_ = calm_cohorts_ = 0;
 }
 
 // Each step is bounded, so that a brief spell of very fast or very slow answers changes little.

@@ -74,6 +74,7 @@ private:
     void judge_delay(const cohort_summary& calls);
     void cut(strain against, const cohort_summary& calls, double to, bool seeks_baseline);
     void grow(const cohort_summary& calls);
+    void grow_near_capacity(const cohort_summary& calls);
     void set_ceiling(std::int64_t next) noexcept;
     void adapt_baseline(const cohort_summary& calls) noexcept;
     void adapt_throttled_share(const cohort_summary& calls) noexcept;

@@ -89,8 +89,9 @@ time_point permit_pool::pass_over_stalled(const void* asking_context, time_point
 
     const auto oldest =
         std::ranges::find_if(granted_, [&](const place& each) { return each.context != asking_context; });
-    if (oldest != granted_.end() &&
-        now >= later(oldest->seen_uncollected = std::min(oldest->seen_uncollected, now), stall)) {
+    if (oldest != granted_.end())
+        oldest->seen_uncollected = std::min(oldest->seen_uncollected, now);
+    if (oldest != granted_.end() && now >= later(oldest->seen_uncollected, stall)) {
         const void* const stalled = oldest->context;
         for (place_list* list : {&granted_, &queue_})
             for (auto next = list->begin(); next != list->end();)
