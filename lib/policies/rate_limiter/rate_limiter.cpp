@@ -1,6 +1,7 @@
 #include "policies/common/bounds.hpp"
 #include "policies/common/time_needed.hpp"
 #include "support/code_of.hpp"
+#include "support/live_setting.hpp"
 #include "support/option_check.hpp"
 #include "token_supply.hpp"
 
