@@ -209,4 +209,16 @@ TEST_CASE_FIXTURE(world, "resizing takes effect without waiting")
     CHECK(backend.starts == times{3s, 4s, 4s});
 }
 
+TEST_CASE_FIXTURE(world, "the queue learns from calls that are all cut off after the same time")
+{
+    const bw::bulkhead seats{ex, {.max_concurrent = 2, .max_queued = 10}};
+    constexpr auto allowed = 64'881'501ns;
+    for (int i = 0; i < 5; ++i)
+        finish(seats(hangs(), {.deadline = time.now() + allowed}));
+    start(seats(fails(10ms)));
+    start(seats(fails(10ms)));
+    CHECK(finish(seats(hangs(), {.deadline = time.now() + allowed}))->code() == bw::errc::bulkhead_full);
+    time.run();
+}
+
 TEST_SUITE_END();

@@ -16,7 +16,7 @@ public:
                 latencies_.record(*took, call.now());
         } else if (const cut_off* attempt = call.cut_off();
                    attempt && !attempt->loop_was_stalled &&
-                   attempt->service_time >= latencies_.quantile(0.5) / 3 * 2) {
+                   attempt->service_time >= latencies_.quantile(0.5) / 5 * 3) {
             // It needed more than it had. Without these samples, the estimate would shrink with each call
             // that it admitted too late.
             latencies_.record(attempt->service_time * 3 / 2, call.now());
