@@ -42,7 +42,8 @@ public:
         emplace_local(call, budget_);
         const bw::task_group attempts(call);
         attempts.spawn();
-        while (attempts.spawned() < width_ && call.is_repeatable() && budget_.try_spend(call))
+        while (attempts.spawned() < width_ && call.is_repeatable() &&
+               budget_.try_spend(call, bw::retry_budget::funds::saved))
             attempts.spawn();
         return attempts.join();
     }

@@ -34,6 +34,10 @@ class retry_budget {
 public:
     class claim;
 
+    /// An attempt in place of one that failed may borrow what the calls in flight will earn. One beside an
+    /// attempt that is slow should not, because many calls in flight may be why it is slow.
+    enum class funds : bool { saved, saved_or_borrowed };
+
     explicit retry_budget(const retry_budget_options& options = {});
 
     // Copies even when moved from, so that no budget becomes unlimited by accident.
@@ -48,7 +52,7 @@ public:
     void update(const retry_budget_options& options) const;
 
     /// For stages: takes one extra attempt, or reports `budget_exhausted` and gives false.
-    bool try_spend(call_context& call) const;
+    bool try_spend(call_context& call, funds from = funds::saved_or_borrowed) const;
 
 private:
     explicit retry_budget(std::shared_ptr<detail::budget_account> account) : account_(std::move(account)) {}

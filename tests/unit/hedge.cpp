@@ -176,4 +176,15 @@ TEST_CASE_FIXTURE(world, "an update does not refill a lone hedge's budget")
     CHECK(hedges_of(50) <= 11);
 }
 
+TEST_CASE_FIXTURE(world, "a burst of slow calls is hedged only from what the budget has saved")
+{
+    const bw::retry_budget budget{{.allowance = 10, .per_second = 0}};
+    const bw::hedge hedge{ex, {.budget = budget}};
+    service backend{*this, healthy(1s)};
+    for (int i = 0; i < 500; ++i)
+        start(hedge(backend.call()));
+    time.run();
+    CHECK(backend.calls() == 510);
+}
+
 TEST_SUITE_END();

@@ -135,8 +135,10 @@ private:
         next_at_ = never;
         // With nothing measured, all that is known of an attempt is that it takes some time.
         const duration takes = rules_->measured ? rules_->measured->median() : duration();
+        using enum retry_budget::funds;
+        const auto funds = attempts.pending() == 0 ? saved_or_borrowed : saved;
         if (attempts.spawned() >= rules_->max_attempts || call.is_interrupted() || !call.is_repeatable() ||
-            later(call.now(), takes) >= call.deadline() || !rules_->budget.try_spend(call))
+            later(call.now(), takes) >= call.deadline() || !rules_->budget.try_spend(call, funds))
             return;
         call.report(event_kind::hedge);
         attempts.spawn();

@@ -36,11 +36,13 @@ public:
     bool is_full() const noexcept { return balance_.load(std::memory_order_relaxed) >= capacity_; }
     void earn() noexcept { deposit(earned_per_call_); }
 
-    bool try_spend(time_point now)
+    bool try_spend(time_point now, retry_budget::funds from)
     {
         const std::lock_guard lock(spending_);
         trickle_until(now);
-        if (balance_.load(std::memory_order_relaxed) + (claims_.total() * earned_per_call_) < one_attempt)
+        const std::int64_t credit =
+            from == retry_budget::funds::saved ? 0 : claims_.total() * earned_per_call_;
+        if (balance_.load(std::memory_order_relaxed) + credit < one_attempt)
             return false;
         balance_.fetch_sub(one_attempt, std::memory_order_relaxed);
         return true;
@@ -92,9 +94,9 @@ void retry_budget::update(const retry_budget_options& options) const
     account_->update(options);
 }
 
-bool retry_budget::try_spend(call_context& call) const
+bool retry_budget::try_spend(call_context& call, funds from) const
 {
-    if (!account_ || account_->try_spend(call.now()))
+    if (!account_ || account_->try_spend(call.now(), from))
         return true;
     call.report(event_kind::budget_exhausted);
     return false;
