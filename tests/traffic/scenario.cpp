@@ -102,7 +102,9 @@ void scenario::draw_timeline()
     incident_until = incident_from + time_for(200, 20);
     // An open period, the longest timeout and the service's backlog; and enough calls to find out.
     recovered_by = incident_until + 15 + (30 / rate) + (burst / rate);
-    end = recovered_by + time_for(300, 2);
+    // A limit that was sized for the overload stays full. What its queue serves in a short time is chance.
+    end =
+        recovered_by + time_for(300, trouble == incident::overload && any_layer(layers, has_queue) ? 20 : 2);
 }
 
 void scenario::draw_requests(chance& dice)
