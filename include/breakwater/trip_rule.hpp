@@ -49,6 +49,8 @@ struct failure_share {
     time_span max_age = std::chrono::seconds(10);
 };
 
+void list_options(option_visitor& visitor, failure_share& rule);
+
 /// One rule, or several of different kinds joined by `|`, any of which trips the breaker.
 struct trip_rule {
     trip_rule(consecutive_failures rule = {}) noexcept : consecutive(rule) {}

@@ -77,8 +77,20 @@ void circuit::restart_growth(time_point now)
     if (!has_share_rule_)
         return;
     times_opened_ = 1;
-    open_until_ = std::min(open_until_.get(), later(now, open_periods_.initial.get()));
+    shorten_open_period(later(now, open_periods_.initial.get()));
+}
+
+void circuit::shorten_open_period(time_point end)
+{
+    open_until_ = std::min(open_until_.get(), end);
     phase_end_ = open_until_.get();
+}
+
+void circuit::try_again_by(time_point moment)
+{
+    const std::lock_guard lock(changing_);
+    if (current().state() == circuit_state::open && !current().is_forced())
+        shorten_open_period(moment);
 }
 
 void circuit::record_slow_call(phase admitted)

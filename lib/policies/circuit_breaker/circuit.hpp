@@ -108,6 +108,9 @@ public:
         change(admitted, circuit_state::open, change_reason::trial_lease_expired, at);
     }
 
+    /// If it is open, its open period ends by `moment`.
+    void try_again_by(time_point moment);
+
     /// An operator's choice: any state but half-open, held there or not.
     void set(circuit_state to, bool is_forced);
 
@@ -141,6 +144,7 @@ private:
                                             std::optional<bool> was_slow);
     void note_outvoted_success(phase admitted);
     void restart_growth(time_point now);
+    void shorten_open_period(time_point end);
     bool tally_reaches(phase admitted, bool adds, std::int64_t decisive) noexcept;
     bool draw_for_ramp();
     void change(phase from, circuit_state to, change_reason reason, time_point at,

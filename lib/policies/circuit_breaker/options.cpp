@@ -32,16 +32,20 @@ void list_trip(option_visitor& visitor, trip_rule& trip)
         visitor.visit("slower_than", rule.slower_than, sign::positive);
         list_rate(visitor, rule);
     });
-    visitor.optional_group("failure_share", trip.share, [&](failure_share& rule) {
-        visitor.visit("threshold", rule.threshold, 0.001, 1);
-        visitor.visit("window", rule.window, 1, 1000);
-        visitor.visit("minimum_failures", rule.minimum_failures, 1, most_counted);
-        visitor.at_most("minimum_failures", rule.minimum_failures, "window", rule.window);
-        visitor.visit("max_age", rule.max_age, sign::positive);
-    });
+    visitor.optional_group("failure_share", trip.share,
+                           [&](failure_share& rule) { list_options(visitor, rule); });
 }
 
 } // namespace
+
+void list_options(option_visitor& visitor, failure_share& rule)
+{
+    visitor.visit("threshold", rule.threshold, 0.001, 1);
+    visitor.visit("window", rule.window, 1, 1000);
+    visitor.visit("minimum_failures", rule.minimum_failures, 1, most_counted);
+    visitor.at_most("minimum_failures", rule.minimum_failures, "window", rule.window);
+    visitor.visit("max_age", rule.max_age, sign::positive);
+}
 
 void list_options(option_visitor& visitor, circuit_breaker_options& options)
 {
