@@ -3,6 +3,7 @@
 #include <breakwater/time.hpp>
 
 #include <cstdint>
+#include <string_view>
 
 namespace breakwater {
 
@@ -10,6 +11,9 @@ namespace breakwater {
 struct attempt {
     std::int64_t number = 0;     ///< Counts from 1.
     time_point deadline = never; ///< The earliest deadline around this attempt.
+
+    /// Where a `balancer` has sent this attempt, or else empty. It is valid until the attempt ends.
+    std::string_view endpoint = {};
 };
 
 } // namespace breakwater

@@ -13,6 +13,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 
 namespace breakwater {
 
@@ -61,6 +62,15 @@ public:
 
     /// True the first time that it is asked with `token`, over all of the call's retries and hedges.
     bool is_first_time(const void* token);
+
+    /// Whether `is_first_time(token)` would be false. Unlike that, this notes nothing.
+    inline bool has_seen(const void* token) noexcept;
+
+    /// Whether another attempt may start while this one runs, as it does under a hedge.
+    inline bool may_have_rivals() const noexcept;
+
+    /// Sets `attempt::endpoint` for the attempts inside this stage. The stage's local must keep it alive.
+    inline void route_to(const std::string& endpoint) noexcept;
 
     // On the way out: how the call has ended so far.
 

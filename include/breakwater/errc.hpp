@@ -20,6 +20,7 @@ enum class errc {
     exception,        ///< The call threw something other than Boost's or the standard `system_error`.
     bad_result,       ///< The call returned a value that counts as a failure and has no code of its own.
     too_many_keys,    ///< A keyed policy had no room for a new key.
+    no_endpoints,     ///< A balancer's list of endpoints is empty.
 };
 
 namespace detail {

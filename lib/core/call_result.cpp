@@ -10,7 +10,7 @@ namespace {
 bool is_refusal(const error_code& code) noexcept
 {
     return code == errc::circuit_open || code == errc::bulkhead_full || code == errc::rate_limited ||
-           code == errc::too_many_keys;
+           code == errc::too_many_keys || code == errc::no_endpoints;
 }
 
 } // namespace

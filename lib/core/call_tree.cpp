@@ -90,8 +90,10 @@ void nest(execution& call, execution& parent)
 void make_task(execution& call, execution& parent, call_role role, task_lifetime lifetime)
 {
     call_tree& own = link(call, parent, role);
-    if (role == call_role::task)
+    if (role == call_role::task) {
         call.timing = std::max(parent.timing, attempt_timing::in_case_of_hedge);
+        call.endpoint = parent.endpoint;
+    }
     call.verdict.inherit_cause(parent.verdict);
     if (lifetime == task_lifetime::detachable) {
         own.detachable_task = &call;
@@ -180,6 +182,27 @@ bool is_abandonable(const execution& call) noexcept
     return call.tree->detachable_task != nullptr;
 }
 
+bool is_inside_task(const execution& call) noexcept
+{
+    const execution* each = &call;
+    while (each && each->tree->role != call_role::task)
+        each = each->tree->parent;
+    return each != nullptr;
+}
+
+// An outer call's mark counts only if another of its attempts made it. Calls that follow one another inside
+// one attempt are different calls, and not repeats.
+bool has_mark(execution& call, const void* token) noexcept
+{
+    for (execution* from = &call; from; from = parent_of(attempt_counter(*from))) {
+        const auto& marks = attempt_counter(*from).tree->marks;
+        const auto found = std::ranges::find(marks, token, &call_tree::mark::token);
+        if (found != marks.end() && (from == &call || found->attempt != from->attempts_made))
+            return true;
+    }
+    return false;
+}
+
 std::shared_ptr<void> notify_on_abandonment(execution& call, std::function<void()> notice)
 {
     const auto conclude_and_notify = [&call, notice = std::move(notice)] {
@@ -216,24 +239,16 @@ void leave_local_to_abandoned_work(execution& call)
 
 } // namespace detail
 
-// An outer call's mark counts only if another of its attempts made it. Calls that follow one another inside
-// one attempt are different calls, and not repeats.
 bool call_context::is_first_time(const void* token)
 {
     using namespace detail;
-    bool is_first = true;
-    for (execution *from = &execution::of(*this), *const self = from; from;) {
-        execution& counter = attempt_counter(*from);
-        auto& marks = call_tree::of(counter).marks;
+    const bool is_first = !has_seen(token);
+    for (execution* from = &execution::of(*this); from; from = parent_of(attempt_counter(*from))) {
+        auto& marks = call_tree::of(attempt_counter(*from)).marks;
         const auto found = std::ranges::find(marks, token, &call_tree::mark::token);
-        if (found != marks.end()) {
-            is_first = is_first && from != self && found->attempt == from->attempts_made;
-            marks.erase(found);
-        } else if (marks.size() == most_marks) {
-            marks.erase(marks.begin());
-        }
+        if (found != marks.end() || marks.size() == most_marks)
+            marks.erase(found != marks.end() ? found : marks.begin());
         marks.push_back({token, from->attempts_made});
-        from = parent_of(counter);
     }
     return is_first;
 }

@@ -2,6 +2,8 @@
 
 #include <breakwater/call_context.hpp>
 
+#include <boost/container/small_vector.hpp>
+
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -66,7 +68,7 @@ struct call_tree : recycled {
 
     std::weak_ptr<keep_list> kept; ///< Of a task that has been detached.
 
-    std::vector<mark> marks;
+    boost::container::small_vector<mark, 2> marks;
     std::vector<abandoned_work> abandoned;
     std::vector<std::weak_ptr<std::function<void()>>> abandonment_notices; ///< Of a detachable task.
 };

@@ -19,6 +19,8 @@ std::string errc_category::message(int value) const
         return "the call's result counts as a failure";
     case errc::too_many_keys:
         return "too many keys";
+    case errc::no_endpoints:
+        return "the balancer has no endpoints";
     }
     return "unknown breakwater error";
 }

@@ -46,6 +46,23 @@ std::string_view call_context::key() const noexcept
     return options ? options->key() : std::string_view();
 }
 
+bool call_context::has_seen(const void* token) noexcept
+{
+    detail::execution& self = detail::execution::of(*this);
+    return self.tree && detail::has_mark(self, token);
+}
+
+bool call_context::may_have_rivals() const noexcept
+{
+    const detail::execution& self = detail::execution::of(*this);
+    return self.tree && detail::is_inside_task(self);
+}
+
+void call_context::route_to(const std::string& endpoint) noexcept
+{
+    detail::execution::of(*this).endpoint = &endpoint;
+}
+
 ending call_context::kind() const noexcept
 {
     return detail::execution::of(*this).verdict.kind();

@@ -93,7 +93,10 @@ struct execution final : call_context {
     action start(execution* enclosing);
     action resume();
 
-    attempt current_attempt() const noexcept { return {attempts_made, deadline()}; }
+    attempt current_attempt() const noexcept
+    {
+        return {attempts_made, deadline(), endpoint ? *endpoint : std::string_view()};
+    }
 
     /// Whether a user's coroutine may have ended on another executor, as one that offloads its work does.
     /// Nothing else may be done with the call until it is back.
@@ -162,6 +165,7 @@ struct execution final : call_context {
     asio::cancellation_state caller_state;
     context_service* known_service = nullptr;
     limit_node* limit = nullptr; ///< The innermost.
+    const std::string* endpoint = nullptr;
 
     // Each is made when it is first needed, and is owned here.
     cancel_scope* scope = nullptr;
@@ -188,6 +192,8 @@ struct execution final : call_context {
 /// The guarded call that `call` runs inside, or the call that spawned it; or null.
 execution* parent_of(const execution& call) noexcept;
 bool is_abandonable(const execution& call) noexcept;
+bool is_inside_task(const execution& call) noexcept;
+bool has_mark(execution& call, const void* token) noexcept;
 std::shared_ptr<void> notify_on_abandonment(execution& call, std::function<void()> notice);
 
 } // namespace breakwater::detail
