@@ -2,6 +2,7 @@
 
 // Everything but the test kit, HTTP and the optional libraries.
 
+#include <breakwater/balancer.hpp>
 #include <breakwater/bulkhead.hpp>
 #include <breakwater/cache.hpp>
 #include <breakwater/chaos.hpp>

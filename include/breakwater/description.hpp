@@ -10,6 +10,27 @@
 
 namespace breakwater {
 
+/// What a balancer knows of one endpoint.
+struct endpoint_info {
+    std::string name;
+    circuit_state state = circuit_state::closed; ///< Of its breaker. It is ejected unless that is closed.
+    bool is_backup = false;
+    bool is_avoided =
+        false; ///< It is not ejected, but does so much worse than the others that it gets few calls.
+    std::int64_t in_flight = 0;
+    duration latency = {};  ///< Typical of its recent attempts; zero if that is not known.
+    double error_share = 0; ///< Of its recent attempts.
+    std::optional<duration> next_trial_in = {};
+};
+
+/// A balancer's endpoints.
+struct endpoint_summary {
+    std::int64_t serving = 0;
+    std::int64_t avoided = 0;
+    std::int64_t ejected = 0;
+    std::vector<endpoint_info> sickest = {}; ///< Up to 32 endpoints, the sickest first.
+};
+
 /// One stage's settings and live numbers. Each stage fills in those that it has.
 struct stage_info {
     std::string kind = "custom"; ///< Empty leaves the stage out.
@@ -23,6 +44,7 @@ struct stage_info {
     std::optional<std::int64_t> queued = {};
     std::optional<std::int64_t> open_keys = {};
     std::optional<bool> reaches_fleet = {}; ///< Set only for a policy that is in one.
+    std::optional<endpoint_summary> endpoints = {};
 };
 
 /// The most that a call can do, as seen from outside some of its stages.

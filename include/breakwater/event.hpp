@@ -38,7 +38,7 @@ struct event {
     time_point at = {};
     std::string pipeline = {};
     std::string policy = {};
-    std::string key = {}; ///< For a state change under a keyed policy.
+    std::string key = {}; ///< For a state change: the key of a keyed policy, or a balancer's endpoint.
     error_code code = {};
     std::exception_ptr exception = {}; ///< What was thrown, if `code` comes from that.
     std::int64_t attempt = 0;          ///< How many attempts the call had made.

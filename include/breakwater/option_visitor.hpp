@@ -14,6 +14,7 @@
 namespace breakwater {
 
 class retry_budget;
+struct endpoint_list;
 
 /// The most of anything that is counted in memory.
 inline constexpr std::int64_t most_counted = 1'000'000'000;
@@ -42,6 +43,7 @@ public:
     virtual void visit(name /*option*/, std::optional<retry_budget>& /*value*/) {}
 
     virtual void visit(name /*option*/, fleet_membership& /*value*/) {}
+    virtual void visit(name /*option*/, endpoint_list& /*value*/) {}
 
     /// Which of `names` the option is to be.
     virtual std::size_t choose(name /*option*/, const std::vector<name>& /*names*/, std::size_t current)

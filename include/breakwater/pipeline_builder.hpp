@@ -1,5 +1,6 @@
 #pragma once
 
+#include <breakwater/balancer.hpp>
 #include <breakwater/bulkhead.hpp>
 #include <breakwater/cache.hpp>
 #include <breakwater/chaos.hpp>
@@ -24,7 +25,8 @@ namespace breakwater {
 namespace detail {
 
 /// The policies that a settings file may name. Each is a `file_policy`.
-using built_in_policies = std::tuple<timeout, retry, circuit_breaker, bulkhead, rate_limiter, hedge, chaos>;
+using built_in_policies =
+    std::tuple<timeout, retry, circuit_breaker, bulkhead, rate_limiter, hedge, chaos, balancer>;
 
 template <class First, class Second>
 using first_fixed = std::conditional_t<std::same_as<First, any_result>, Second, First>;
@@ -56,6 +58,12 @@ public:
     pipeline_builder& circuit_breaker(const circuit_breaker_options& options = {})
     {
         return make<breakwater::circuit_breaker>(options);
+    }
+
+    pipeline_builder& balancer(const breakwater::balancer& shared) { return add(shared); }
+    pipeline_builder& balancer(const endpoint_list& endpoints, const balancer_options& options = {})
+    {
+        return add(breakwater::balancer(parts_.executor(), endpoints, options));
     }
 
     pipeline_builder& bulkhead(const breakwater::bulkhead& shared) { return add(shared); }

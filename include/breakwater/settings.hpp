@@ -55,6 +55,9 @@ public:
     /// One of the file's shared breakers, to force or to listen to. Throws `settings_error` if there is none.
     breakwater::circuit_breaker circuit_breaker(std::string_view name) const;
 
+    /// The same for a balancer, to set its endpoints from code.
+    breakwater::balancer balancer(std::string_view name) const;
+
     /// In alphabetical order.
     std::vector<std::string> pipeline_names() const;
 

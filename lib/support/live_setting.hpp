@@ -45,6 +45,13 @@ public:
         return *this;
     }
 
+    /// Writes only a new value, so that threads which mostly agree keep sharing the cache line.
+    void change_to(T value) noexcept
+    {
+        if (get() != value)
+            *this = value;
+    }
+
 private:
     std::atomic<T> value_;
 };

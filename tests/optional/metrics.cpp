@@ -56,4 +56,21 @@ TEST_CASE_FIXTURE(world, "the number of series does not grow with keys or errors
     CHECK(series_after(10'000) == at_first);
 }
 
+TEST_CASE_FIXTURE(world, "a balancer has the same few series however many endpoints it has")
+{
+    const bw::registry registry{ex};
+    const bw::balancer replicas{ex, {"a"}};
+    const auto guarded = registry.add(bw::pipeline_builder{ex, "p"}.balancer(replicas).build());
+    const auto lines = std::ranges::count(bw::metrics_text(registry), '\n');
+    for (int i = 0; i < 10; ++i)
+        start(guarded([] { return fails(); }));
+    replicas.set_endpoints({"a", "b", "c"});
+    const std::string text = bw::metrics_text(registry);
+    CHECK(std::ranges::count(text, '\n') == lines);
+    for (const char* line : {R"(endpoints{pipeline="p",policy="balancer",position="0",state="ejected"} 1)",
+                             R"(endpoints{pipeline="p",policy="balancer",position="0",state="serving"} 2)",
+                             R"(circuit_transitions_total{pipeline="p",policy="balancer",state="open"} 1)"})
+        CHECK_MESSAGE(text.find(line) != std::string::npos, line);
+}
+
 TEST_SUITE_END();

@@ -365,4 +365,32 @@ TEST_CASE_FIXTURE(file_world, "a file may choose the trip rule by share of failu
     CHECK(stage_error(rule + "0}").find("trip.failure_share.minimum_failures is 0") != std::string::npos);
 }
 
+TEST_CASE_FIXTURE(file_world, "a balancer's endpoints come from the file or from code, and keep their state")
+{
+    const auto with = [](const std::string& keys) {
+        return "pipelines.p = [{use = 'replicas'}]\n[policies.replicas]\ntype = 'balancer'\n" + keys;
+    };
+    const bw::settings settings = load(with("endpoints = ['a']"));
+    const auto guarded = settings.pipeline("p");
+    const auto stage = [&] { return guarded.describe().stages.at(0); };
+    for (int i = 0; i < 10; ++i)
+        start(guarded(failing_call));
+    reload(settings,
+           with("affinity = true\nendpoints = ['b', {name = 'a', weight = 2}, {name = 'c', backup = true}]"));
+    CHECK(stage().settings == "3 endpoints, 1 as backup, by key");
+    CHECK(stage().endpoints.value().ejected == 1);
+
+    settings.balancer("replicas").set_endpoints({"x"});
+    reload(settings, with("slow_start = '1s'"));
+    CHECK(stage().endpoints.value().sickest.at(0).name == "x");
+
+    CHECK(error_in(with("endpoints = ['a',\n'a']")) ==
+          ":5: policies.replicas.endpoints[1] is 'a' again, but must be different from the others");
+    CHECK(error_in(with("endpoints = 'a'"))
+              .starts_with(":4: policies.replicas.endpoints is \"a\", but must be a list"));
+    CHECK(error_in(with("endpoints = [{name = 'a', wieght = 2}]"))
+              .starts_with(":4: policies.replicas.endpoints[0].wieght is not a known key"));
+    CHECK_THROWS_AS(settings.circuit_breaker("replicas"), bw::settings_error);
+}
+
 TEST_SUITE_END();

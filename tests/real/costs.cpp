@@ -137,6 +137,7 @@ TEST_CASE("in the steady state on a serial executor a call allocates nothing")
                                            .build());
     const bw::keyed per_host{[&](std::string_view) { return bw::circuit_breaker{context}; }};
     const bw::call_options with_key{.key = "a-host-with-a-long-name.example.com"};
+    const bw::balancer replicas{context, {"a", "b", "c"}, {.affinity = true}};
     const bw::circuit_breaker open{context};
     open.force_open();
     for (const asio::any_io_executor& executor :
@@ -144,6 +145,8 @@ TEST_CASE("in the steady state on a serial executor a call allocates nothing")
         CHECK(growth(executor, allocations, [&] { return guarded(ready); }) == 0);
         CHECK(growth(executor, allocations, [&] { return observed(ready); }) == 0);
         CHECK(growth(executor, allocations, [&] { return per_host(ready, with_key); }) == 0);
+        CHECK(growth(executor, allocations, [&] { return replicas(ready); }) == 0);
+        CHECK(growth(executor, allocations, [&] { return replicas(ready, with_key); }) == 0);
         CHECK(growth(executor, allocations, [&] { return guarded(suspends); }) ==
               growth(executor, allocations, suspends));
         CHECK(growth(executor, allocations, [&] { return open(ready, bw::as_outcome); }) == 0);

@@ -260,6 +260,40 @@ TEST_CASE("a stampede from four threads gets exactly the trial slots")
     CHECK(breaker.state() == bw::circuit_state::closed);
 }
 
+TEST_CASE("a balancer serves four threads while its list changes and its endpoints are ejected")
+{
+    asio::io_context context;
+    const bw::balancer replicas{
+        context,
+        {"bad", "good"},
+        {.affinity = true, .trip = {.minimum_failures = 2}, .open_for = 200us, .longest_open_for = 1ms}};
+    const auto guarded = bw::pipeline_builder{context}
+                             .retry({.max_attempts = 2,
+                                     .backoff = bw::constant_backoff{0s},
+                                     .budget = bw::retry_budget::unlimited()})
+                             .balancer(replicas)
+                             .build();
+    const auto attempt = [](bw::attempt current) -> awaitable<bw::error_code> {
+        co_await pause_for(20us);
+        co_return current.endpoint == "bad" ? asio::error::connection_reset : bw::error_code();
+    };
+    std::atomic<int> served = 0;
+    const auto make_calls = [&]() -> awaitable<void> {
+        for (int i = 0; i < 200; ++i) {
+            const std::string key = i % 2 == 0 ? std::to_string(i) : "";
+            const bw::error_code error = co_await guarded(attempt, {.key = key});
+            served += error ? 0 : 1;
+            if (i % 10 == 0)
+                replicas.set_endpoints({"bad", "good", "passing through " + std::to_string(i)});
+            CHECK(replicas.describe().stages.size() == 1);
+        }
+    };
+    for (int i = 0; i < caller_count; ++i)
+        asio::co_spawn(context, make_calls(), must_not_throw);
+    run_on_threads(context);
+    CHECK(served == caller_count * 200);
+}
+
 TEST_CASE("unsubscribing waits for a listener that is running")
 {
     asio::io_context context;

@@ -1,8 +1,10 @@
 // Polls the snapshot and draws a card for each pipeline. Whatever the server sends is set as text, never as markup.
 
 /**
+ * @typedef {{name: string, state: string, is_avoided: boolean, latency: number, error_share: number, next_trial_in?: number}} Endpoint
+ * @typedef {{serving: number, avoided: number, ejected: number, sickest: Endpoint[]}} Endpoints
  * @typedef {{kind: string, name: string, settings: string, state?: string, reason?: string, next_trial_in?: number,
- *            limit?: number, in_use?: number, queued?: number, open_keys?: number, reaches_fleet?: boolean}} Stage
+ *            limit?: number, in_use?: number, queued?: number, open_keys?: number, reaches_fleet?: boolean, endpoints?: Endpoints}} Stage
  * @typedef {{kind: string, text: string, times: number, ago: number}} Recent
  * @typedef {{name: string, at: number, stages: Stage[], calls: Record<string, number>, events: Record<string, number>,
  *            latency_counts: number[], recent: Recent[]}} Pipeline
@@ -15,6 +17,7 @@
 const historyLength = 61;
 const recentSeconds = 10;
 const eventsShown = 5;
+const endpointsShown = 3;
 const outcomes = /** @type {const} */ (['ok', 'fallback', 'rejected', 'failed']);
 
 /** Sickest first. */
@@ -64,9 +67,9 @@ function percentile(counts, bounds, quantile) {
 
 /** @param {Stage[]} stages @param {number} traffic @param {number} errors @returns {Health} */
 function healthOf(stages, traffic, errors) {
-  if (stages.some((stage) => stage.state === 'open')) return 'open';
+  if (stages.some(({ state, endpoints }) => state === 'open' || (endpoints && endpoints.serving + endpoints.avoided === 0))) return 'open';
   if (stages.some((stage) => stage.state === 'half-open')) return 'half-open';
-  if (errors >= 0.01 || stages.some((stage) => stage.open_keys)) return 'degraded';
+  if (errors >= 0.01 || stages.some((stage) => stage.open_keys || stage.endpoints?.ejected || stage.endpoints?.avoided)) return 'degraded';
   return traffic > 0 ? 'healthy' : 'idle';
 }
 
@@ -76,6 +79,20 @@ function breakerLine(stage) {
   const reason = stage.reason && (stage.state !== 'closed' || stage.reason === 'forced') ? ` (${stage.reason})` : '';
   const trial = stage.next_trial_in === undefined ? '' : `, next trial in ${span(stage.next_trial_in)}`;
   return `Breaker${stage.name === stage.kind ? '' : ` ${stage.name}`}: ${stage.state}${reason}${trial}`;
+}
+
+/** @param {Endpoint} endpoint */
+function endpointLine({ name, state, latency, error_share: errors, next_trial_in: nextTrial }) {
+  if (state === 'closed') return `${name}: avoided (${rounded(100 * errors)}% errors, ${span(latency)})`;
+  return `${name}: ejected, ${nextTrial === undefined ? 'on trial' : `next trial in ${span(nextTrial)}`}`;
+}
+
+/** @param {Stage} stage */
+function balancerLines({ name, endpoints }) {
+  if (!endpoints) return [];
+  const sick = endpoints.sickest.filter((each) => each.state !== 'closed' || each.is_avoided);
+  const total = endpoints.serving + endpoints.avoided + endpoints.ejected;
+  return [`${name}: ${endpoints.serving} of ${total} endpoints serving`, ...sick.slice(0, endpointsShown).map(endpointLine)];
 }
 
 /** @param {Stage} stage */
@@ -121,6 +138,7 @@ function draw(card, now, bounds) {
   find('.health', element).textContent = healths[card.health];
   find('.why', element).textContent = [
     ...now.stages.filter((stage) => stage.state || stage.open_keys !== undefined).map(breakerLine),
+    ...now.stages.flatMap(balancerLines),
     ...now.stages.filter((stage) => stage.reaches_fleet === false).map((stage) => `${stage.name}: cut off from the fleet`),
   ].join('\n');
   find('.stages', element).replaceChildren(

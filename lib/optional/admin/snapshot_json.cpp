@@ -12,6 +12,26 @@ double in_seconds(duration length)
     return std::chrono::duration<double>(length).count();
 }
 
+json to_json(const endpoint_summary& all)
+{
+    json out{{"serving", all.serving},
+             {"avoided", all.avoided},
+             {"ejected", all.ejected},
+             {"sickest", json::array()}};
+    for (const endpoint_info& each : all.sickest) {
+        out["sickest"].push_back({{"name", each.name},
+                                  {"state", to_string(each.state)},
+                                  {"is_backup", each.is_backup},
+                                  {"is_avoided", each.is_avoided},
+                                  {"in_flight", each.in_flight},
+                                  {"latency", in_seconds(each.latency)},
+                                  {"error_share", each.error_share}});
+        if (each.next_trial_in)
+            out["sickest"].back()["next_trial_in"] = in_seconds(*each.next_trial_in);
+    }
+    return out;
+}
+
 json to_json(const stage_info& stage)
 {
     json out{{"kind", stage.kind}, {"name", stage.name}, {"settings", stage.settings}};
@@ -21,6 +41,8 @@ json to_json(const stage_info& stage)
         out["reason"] = to_string(*stage.reason);
     if (stage.reaches_fleet)
         out["reaches_fleet"] = *stage.reaches_fleet;
+    if (stage.endpoints)
+        out["endpoints"] = to_json(*stage.endpoints);
     if (stage.next_trial_in)
         out["next_trial_in"] = in_seconds(*stage.next_trial_in);
     for (const auto& [name, value] :

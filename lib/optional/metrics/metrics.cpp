@@ -78,9 +78,9 @@ private:
             const stage_info& stage = now.pipeline.stages[position];
             add_stage(with(with(tags, "policy", stage.name), "position", std::to_string(position)), stage);
             // A series that begins at zero lets a rate show the first increase.
-            if (stage.state || stage.queued || stage.kind == "keyed")
+            if (stage.state || stage.queued || stage.endpoints || stage.kind == "keyed")
                 now.rejections.try_emplace(stage.name);
-            if (stage.state)
+            if (stage.state || stage.endpoints)
                 for (const circuit_state state : all_states)
                     now.transitions.try_emplace({stage.name, state});
         }
@@ -147,6 +147,12 @@ private:
         gauge("fleet_connected", "1 while a policy reaches its fleet's store.", tags, stage.reaches_fleet);
         gauge("calls_queued", "Calls that wait for a permit or for tokens.", tags, stage.queued);
         gauge("keys_open", "Keys whose breaker is open.", tags, stage.open_keys);
+        if (const auto& all = stage.endpoints)
+            for (const auto& [state, number] :
+                 {std::pair("serving", all->serving), std::pair("avoided", all->avoided),
+                  std::pair("ejected", all->ejected)})
+                gauge("endpoints", "A balancer's endpoints, by their state.", with(tags, "state", state),
+                      number);
     }
 
     std::map<std::string, prometheus::MetricFamily> families_;

@@ -136,6 +136,30 @@ void option_reader::visit(name option, fleet_membership& value)
     }
 }
 
+void option_reader::visit(name option, endpoint_list& value)
+{
+    const toml::node* list = find(option);
+    if (!list)
+        return;
+    if (!list->is_array())
+        refuse(option, R"(a list such as ["a:80", { name = "b:80", weight = 2, backup = true }])");
+    value.clear();
+    for (const toml::node& entry : *list->as_array()) {
+        std::string_view text = entry.value_exact<std::string_view>().value_or("");
+        count weight = 1;
+        bool is_backup = false;
+        if (!entry.is_string()) {
+            option_reader reader(
+                entry, here_.path + std::string(option) + "[" + std::to_string(value.size()) + "]", known_);
+            reader.visit("name", text);
+            reader.visit("weight", weight, 1, most_counted);
+            reader.visit("backup", is_backup);
+            reader.finish();
+        }
+        value.emplace_back(text, weight, is_backup ? endpoint_group::backup : endpoint_group::primary);
+    }
+}
+
 std::size_t option_reader::choose(name option, const std::vector<name>& names, std::size_t current)
 {
     const std::string valid = any_of(names);

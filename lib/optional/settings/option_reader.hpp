@@ -36,6 +36,7 @@ public:
     void visit(name option, failure_predicate& value) override;
     void visit(name option, std::optional<retry_budget>& value) override;
     void visit(name option, fleet_membership& value) override;
+    void visit(name option, endpoint_list& value) override;
     std::size_t choose(name option, const std::vector<name>& names, std::size_t current) override;
     bool is_set(name option, bool current) override;
     bool is_duration(name option, bool current) override;

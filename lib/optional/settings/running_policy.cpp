@@ -17,6 +17,7 @@ running_policy start_for_each_key(const executor_arg& executor, const policy_ent
         [latest, executor, budget](std::string_view) { return latest->get()->first->make(executor, budget); },
         *entry.per_key);
     return {access::state_of(made),
+            entry.type.name,
             {},
             [made, latest, budget](const policy_entry& next, const shared_file& next_file) {
                 latest->set({next.options, next_file});
@@ -34,13 +35,11 @@ running_policy start_policy(const executor_arg& executor, const policy_entry& en
     if (entry.per_key)
         return start_for_each_key(executor, entry, budget, file);
     const erased_policy made = entry.options->make(executor, budget);
-    running_policy running{access::state_of(made), {}, {}};
+    running_policy running{access::state_of(made), entry.type.name, made.handle, {}};
     if (entry.type.has_state)
         running.update = [made, budget](const policy_entry& next, const shared_file&) {
             next.options->update(made, budget);
         };
-    if (entry.type.name == circuit_breaker::type_name)
-        running.breaker = *static_cast<const circuit_breaker*>(made.handle.get());
     return running;
 }
 

@@ -10,7 +10,8 @@ namespace breakwater::detail {
 /// A policy that a file has made, and the means to give it the next file's options.
 struct running_policy {
     shared_state source;
-    std::optional<circuit_breaker> breaker;
+    std::string_view type;
+    std::shared_ptr<const void> handle; ///< To a policy of that type; null if there is one for each key.
 
     /// Empty for a policy with no state worth keeping, which is made anew.
     std::function<void(const policy_entry&, const std::shared_ptr<const settings_file>&)> update;

@@ -163,6 +163,17 @@ public:
         attachments_.push_back({source, outer});
     }
 
+    template <file_policy Policy>
+    Policy shared_policy(std::string_view name)
+    {
+        const std::lock_guard lock(mutex);
+        const auto found = current.shared.find(name);
+        if (found == current.shared.end() || found->second.type != Policy::type_name || !found->second.handle)
+            complain(current.file->root(), "policies." + std::string(name),
+                     "must be there, and be one " + std::string(Policy::type_name));
+        return *static_cast<const Policy*>(found->second.handle.get());
+    }
+
     const executor_arg executor;
     std::mutex mutex;
     generation current;
@@ -192,12 +203,12 @@ pipeline<> settings::pipeline(std::string_view name) const
 
 circuit_breaker settings::circuit_breaker(std::string_view name) const
 {
-    const std::lock_guard lock(core_->mutex);
-    const auto found = core_->current.shared.find(name);
-    if (found == core_->current.shared.end() || !found->second.breaker)
-        detail::complain(core_->current.file->root(), "policies." + std::string(name),
-                         "must be there, and be one circuit_breaker");
-    return *found->second.breaker;
+    return core_->shared_policy<breakwater::circuit_breaker>(name);
+}
+
+balancer settings::balancer(std::string_view name) const
+{
+    return core_->shared_policy<breakwater::balancer>(name);
 }
 
 std::vector<std::string> settings::pipeline_names() const
