@@ -12,6 +12,7 @@ suites = [
   'adaptive_limit',
   'async_call',
   'backoff',
+  'balancer',
   'blame',
   'breaker_control',
   'bulkhead',
@@ -95,6 +96,12 @@ traffic = executable(
 )
 # Each seed sends thousands of calls. `./dev test --all` runs many more, in an optimised build.
 test('traffic', traffic, args: ['0', '10'], suite: 'simulation', timeout: 600)
+
+replicas = executable('replica_simulation', 'traffic/replicas.cpp', dependencies: breakwater_dep)
+# It sends over a million calls, which only an optimised build does quickly.
+if get_option('optimization') in ['2', '3']
+  test('replicas', replicas, args: ['0', '1'], suite: 'simulation', timeout: 600)
+endif
 
 # These exist to use real threads, clocks and sockets.
 real_sources = ['real/clock.cpp', 'real/contexts.cpp', 'real/offloading.cpp', 'real/threads.cpp']

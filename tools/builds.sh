@@ -76,11 +76,17 @@ run_tests() {
     failed=$((failed + status))
 }
 
+count_run() {
+    if "$@"; then passed=$((passed + 1)); else failed=$((failed + 1)); fi
+}
+
 # Only an optimised build gets through hundreds of seeds in a minute.
 run_traffic_simulation() {
     echo '== traffic simulation'
-    build optimised tests/traffic_simulation
-    if build/optimised/tests/traffic_simulation 0 600; then passed=$((passed + 1)); else failed=$((failed + 1)); fi
+    build optimised tests/traffic_simulation tests/replica_simulation
+    build/optimised/tests/traffic_simulation 0 600 &
+    count_run build/optimised/tests/replica_simulation 0 5
+    count_run wait $!
 }
 
 run_operations_tests() {

@@ -81,7 +81,8 @@ random_stack::random_stack(const asio::any_io_executor& executor, const bw::test
                                &random_stack::add_chaos,
                                &random_stack::add_keyed,
                                &random_stack::add_rate_breaker,
-                               &random_stack::add_adaptive_bulkhead};
+                               &random_stack::add_adaptive_bulkhead,
+                               &random_stack::add_balancer};
     // Half the stacks keep to the first five policies, whose rules are the strictest.
     const int last_kind = chance.one_in(2) ? 6 : kinds.size() - 1;
     for (int layers = chance.between(1, 3); layers > 0; --layers) {
@@ -317,6 +318,43 @@ void random_stack::add_adaptive_bulkhead(builder& stack)
         [this, seats] { checks_.require(seats.running() <= 4, "no more calls than permits"); });
     when_idle_.emplace_back(
         [this, seats] { checks_.require(seats.running() + seats.queued() == 0, "every permit comes back"); });
+}
+
+void random_stack::add_balancer(builder& stack)
+{
+    description_ += " balancer";
+    const bw::endpoint_list all{"a", {"b", 2}, "c", {"d", 1, bw::endpoint_group::backup}};
+    const bw::balancer replicas{executor_,
+                                all,
+                                {.affinity = chance_.one_in(2),
+                                 .slow_start = chance_.ticks(0, 4),
+                                 .trip = {.minimum_failures = 1, .max_age = 4 * tick},
+                                 .open_for = 2 * tick,
+                                 .longest_open_for = 8 * tick,
+                                 .trial_calls = chance_.between(1, 3)}};
+    const auto inside = std::make_shared<std::int64_t>(0);
+    stack.balancer(replicas).add(std::make_shared<spy>([inside]() -> on_exit {
+        ++*inside;
+        return [inside](const bw::call_context* /*any*/) { --*inside; };
+    }));
+    const auto in_flight = [replicas] {
+        std::int64_t sum = 0;
+        const bw::description now = replicas.describe();
+        for (const bw::endpoint_info& each : now.stages[0].endpoints.value().sickest)
+            sum += each.in_flight;
+        return sum;
+    };
+    to_stir_.emplace_back([this, replicas, all] {
+        if (chance_.one_in(6))
+            replicas.set_endpoints({all.begin() + chance_.between(0, 4), all.end()});
+    });
+    to_heal_.emplace_back([replicas, all] { replicas.set_endpoints(all); });
+    at_rest_.emplace_back([=, this] {
+        checks_.require(in_flight() <= *inside || takes_.abandons,
+                        "an endpoint counts only the attempts that it has");
+    });
+    when_idle_.emplace_back([=, this] { checks_.require(in_flight() == 0, "every endpoint is idle again"); });
+    longest_refusal_ = std::max(longest_refusal_, 8 * tick);
 }
 
 } // namespace simulation

@@ -28,6 +28,9 @@ public:
         return guard_from(0, std::move(call), options);
     }
 
+    /// Changes what may change while calls are in flight.
+    void stir() const { run(to_stir_); }
+
     /// Stops injecting faults.
     void heal() const { run(to_heal_); }
 
@@ -80,6 +83,7 @@ private:
     void add_keyed(builder& stack);
     void add_rate_breaker(builder& stack);
     void add_adaptive_bulkhead(builder& stack);
+    void add_balancer(builder& stack);
 
     asio::any_io_executor executor_;
     const bw::testing::virtual_time& time_;
@@ -88,6 +92,7 @@ private:
     std::vector<layer> layers_;
     int shortest_timeout_ = 0; // in this layer so far, in ticks
     liberties takes_;
+    check_list to_stir_;
     check_list to_heal_;
     check_list at_rest_;
     check_list when_idle_;

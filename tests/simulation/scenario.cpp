@@ -71,6 +71,7 @@ private:
                 settle();
             if (turn == destroy_at)
                 destroy_away();
+            stack_.stir();
             if (!callers_.empty() && chance_.one_in(3))
                 cancel(callers_[callers_.size() - 1 -
                                 static_cast<std::size_t>(chance_.between(0, 7)) % callers_.size()]);

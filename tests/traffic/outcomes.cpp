@@ -25,7 +25,7 @@ public:
     {
         using enum incident;
         const incident trouble = drawn_.trouble;
-        if (trouble < slowing || (trouble == slowing && drawn_.workers == 0))
+        if (trouble < slowing || (trouble == slowing ? drawn_.workers == 0 : drawn_.only_first_is_hit))
             check_no_harm();
         if ((trouble == refusing || trouble == hanging || trouble == throttling) && has(has_breaker))
             check_protection();
@@ -79,12 +79,16 @@ private:
         if (!calls_end || (is_keyed && drawn_.keys > 10))
             return;
         const double period = drawn_.trouble == incident::throttling ? drawn_.severity : 10;
-        const double trials =
-            5 * (is_keyed ? drawn_.keys : 1) * (1 + ((drawn_.incident_until - mid_incident()) / period));
+        const double trials = 5 *
+                              (is_keyed                   ? drawn_.keys
+                               : drawn_.only_first_is_hit ? 1
+                                                          : drawn_.replicas) *
+                              (1 + ((drawn_.incident_until - mid_incident()) / period));
         const tally late = ours_.between(mid_incident(), drawn_.incident_until);
-        const bool holds = late.attempts <= (late.offered / 4.0) + trials;
-        found_.push_back(
-            {promise::protect, holds ? "" : of(late.attempts, late.offered) + " calls were sent"});
+        const int sent = drawn_.only_first_is_hit ? late.attempts_at_first : late.attempts;
+        const int offered = drawn_.only_first_is_hit ? late.offered / drawn_.replicas : late.offered;
+        const bool holds = sent <= (offered / 4.0) + trials;
+        found_.push_back({promise::protect, holds ? "" : of(sent, offered) + " calls were sent"});
     }
 
     // The yardstick is a limit with no queue that knows exactly how much capacity the service has left.

@@ -73,6 +73,13 @@ private:
         results_[id].served = got && !got.value().error && !got.value().is_fallback ? 1 : 0;
     }
 
+    int replica_for(std::size_t id, const bw::attempt& current) const
+    {
+        chance dice{drawn_.seed, id, static_cast<std::uint64_t>(current.number), 1};
+        return current.endpoint.empty() ? static_cast<int>(dice.unit() * drawn_.replicas)
+                                        : std::stoi(std::string(current.endpoint));
+    }
+
     asio::awaitable<reply> attempt(std::size_t id, bw::attempt current, bw::time_point began)
     {
         tally& result = results_[id];
@@ -83,7 +90,9 @@ private:
         }
         if (ignores_cancellation_)
             co_await asio::this_coro::reset_cancellation_state(asio::disable_cancellation());
-        const service::response answer = service_.receive(id, current.number, now());
+        const int replica = replica_for(id, current);
+        result.attempts_at_first += replica == 0 ? 1 : 0;
+        const service::response answer = service_.receive(id, current.number, replica, now());
         co_await bw::testing::sleep(from_seconds(answer.ready_at - now()));
         co_return answer.content;
     }
@@ -115,6 +124,7 @@ tally run::between(double from, double until) const
         sum.offered += requests_[id].offered;
         sum.served += requests_[id].served;
         sum.attempts += requests_[id].attempts;
+        sum.attempts_at_first += requests_[id].attempts_at_first;
         sum.queued += requests_[id].queued;
         sum.admitted_too_late += requests_[id].admitted_too_late;
     }

@@ -11,6 +11,7 @@ struct tally {
     int offered = 0;
     int served = 0; ///< With the service's own answer, fresh or cached.
     int attempts = 0;
+    int attempts_at_first = 0; ///< Those that went to the first replica.
     int queued = 0;            ///< Their first attempt began after a wait,
     int admitted_too_late = 0; ///< and with less time left than nine in ten attempts take.
 };

@@ -27,6 +27,7 @@ scenario::scenario(std::uint64_t chosen_seed) : seed(chosen_seed)
     draw_traffic(dice);
     draw_service(dice);
     draw_incident(dice);
+    draw_replicas();
     draw_timeline();
     draw_requests(dice);
 }
@@ -88,6 +89,15 @@ void scenario::draw_incident(chance& dice)
     workers = static_cast<int>((2 * rate * mean_latency()) + (burst / 3.0) + 3);
 }
 
+void scenario::draw_replicas()
+{
+    chance dice{seed, 1};
+    if (!dice.happens(0.5) || !add_balancer(layers))
+        return;
+    replicas = dice.one_of({2, 3, 8});
+    only_first_is_hit = trouble >= incident::slowing && trouble != incident::overload && dice.happens(0.6);
+}
+
 void scenario::draw_timeline()
 {
     const auto time_for = [this](double calls, double least) { return std::max(calls / rate, least); };
@@ -145,7 +155,8 @@ std::string to_string(const scenario& drawn)
          << " latency of " << drawn.latency << " s (mean " << drawn.mean_latency() << " s, slow share "
          << drawn.slow_share << "), " << drawn.error_share << (drawn.errors_are_quick ? " quick" : " slow")
          << " errors, " << drawn.bad_request_share << " bad requests, "
-         << (drawn.workers != 0 ? std::to_string(drawn.workers) : "unlimited") << " workers\n  incident: "
+         << (drawn.workers != 0 ? std::to_string(drawn.workers) : "unlimited") << " workers, "
+         << drawn.replicas << " replicas\n  incident: " << (drawn.only_first_is_hit ? "one replica " : "")
          << name_of(drawn.trouble, {"none", "one slow call", "fast spell", "stall", "slowing", "refusing",
                                     "hanging", "throttling", "overload"})
          << " (severity " << drawn.severity << ", " << drawn.overloaded_workers << " workers) from "

@@ -43,6 +43,7 @@ enum class layer {
     abandoning_timeout,
     standard_pipeline,
     standard_timeout, ///< The limit that comes with the standard pipeline.
+    balancer,
 };
 
 /// Outermost first.
@@ -89,6 +90,9 @@ struct scenario {
         0; ///< The factor of a slowing or an overload, or the length of a stall or `Retry-After`.
     int overloaded_workers = 0;
 
+    int replicas = 1; ///< They share the service's workers. Without a balancer, each attempt goes to any.
+    bool only_first_is_hit = false; ///< The incident spares the other replicas.
+
     stack layers;
 
     double judged_from = 0; ///< Policies may learn until then.
@@ -102,6 +106,7 @@ private:
     void draw_traffic(chance& dice);
     void draw_service(chance& dice);
     void draw_incident(chance& dice);
+    void draw_replicas();
     void draw_timeline();
     void draw_requests(chance& dice);
     double draw_patience(chance& dice) const;

@@ -16,13 +16,14 @@ const reply reset{boost::asio::error::connection_reset};
 
 } // namespace
 
-service::response service::receive(std::size_t request, std::int64_t attempt, double now)
+service::response service::receive(std::size_t request, std::int64_t attempt, int replica, double now)
 {
     chance dice{drawn_.seed, request, static_cast<std::uint64_t>(attempt)};
     const bool fails = dice.happens(drawn_.error_share) || drawn_.requests[request].always_fails;
     double work = drawn_.draw_latency(dice) * (fails && drawn_.errors_are_quick ? 0.05 : 1);
 
-    switch (drawn_.is_during_incident(now) ? drawn_.trouble : incident::none) {
+    const bool is_hit = drawn_.is_during_incident(now) && (replica == 0 || !drawn_.only_first_is_hit);
+    switch (is_hit ? drawn_.trouble : incident::none) {
     case incident::refusing:
         return {now + round_trip, refusal};
     case incident::hanging:

@@ -28,7 +28,7 @@ public:
     explicit service(const scenario& drawn) : drawn_(drawn) {}
 
     /// The same attempt of the same request takes the same work and has the same luck in every run.
-    response receive(std::size_t request, std::int64_t attempt, double now);
+    response receive(std::size_t request, std::int64_t attempt, int replica, double now);
 
 private:
     /// When a worker will have done `work`; nothing if the queue is full.

@@ -18,10 +18,13 @@ struct sizes {
                                            ? 9 * drawn.overloaded_workers / drawn.mean_latency()
                                            : 20 * drawn.rate))
     {
+        for (int i = 0; i < drawn.replicas; ++i)
+            endpoints.push_back(std::to_string(i));
     }
 
     std::int64_t permits;
     std::int64_t per_ten_seconds;
+    std::vector<std::string> endpoints;
 };
 
 void add(builder& to, layer which, const sizes& chosen, const bw::executor_arg& executor)
@@ -89,6 +92,9 @@ void add(builder& to, layer which, const sizes& chosen, const bw::executor_arg& 
     case layer::standard_timeout:
         to.timeout(bw::standard_pipeline_options().attempt_timeout);
         break;
+    case layer::balancer:
+        to.balancer(chosen.endpoints);
+        break;
     }
 }
 
@@ -122,6 +128,12 @@ stack draw_stack(chance& dice)
     return layers;
 }
 
+bool add_balancer(stack& layers)
+{
+    std::ranges::replace(layers, layer::standard_breaker, layer::balancer);
+    return contains(layers, layer::balancer);
+}
+
 bw::pipeline<reply> build(const stack& layers, const scenario& drawn, const bw::executor_arg& executor)
 {
     builder whole(executor);
@@ -140,7 +152,7 @@ bool is_chosen_limit(layer which)
 bool has_breaker(layer which)
 {
     using enum layer;
-    return is_among(which, {lone_breaker, standard_breaker, keyed_breaker, standard_pipeline});
+    return is_among(which, {lone_breaker, standard_breaker, keyed_breaker, standard_pipeline, balancer});
 }
 
 bool has_timeout(layer which)
@@ -180,7 +192,8 @@ std::string to_string(const stack& layers)
                                "attempt timeout",
                                "abandoning timeout",
                                "standard pipeline",
-                               "standard timeout"};
+                               "standard timeout",
+                               "balancer"};
     std::string text;
     for (const layer each : layers)
         text.append(text.empty() ? "" : " > ").append(names.at(static_cast<std::size_t>(each)));

@@ -12,6 +12,9 @@ namespace traffic {
 /// A policy alone, the standard pipeline, or the order that the manual suggests.
 stack draw_stack(chance& dice);
 
+/// Puts a balancer in place of the standard breaker. False if there is none.
+bool add_balancer(stack& layers);
+
 bw::pipeline<reply> build(const stack& layers, const scenario& drawn, const bw::executor_arg& executor);
 
 /// A limit that the user chose, and so may refuse calls to a healthy service.
