@@ -61,6 +61,21 @@ feature breaker_on_rate(std::string name, const bw::trip_rule& rule, const std::
         R"({type = "circuit_breaker", open_for = "1h", observe_only = true, trip.)" + rule_in_file + "}");
 }
 
+bool never_counts(const bw::failure& /*any*/)
+{
+    return false;
+}
+
+/// It counts no failure, since the benchmarks' would eject every endpoint.
+feature balancer(std::string name, int endpoints)
+{
+    bw::balancer_settings settings{{.when = never_counts}, bw::endpoint_list()};
+    for (int i = 0; i < endpoints; ++i)
+        settings.endpoints->emplace_back("10.0.0.1:" + std::to_string(i + 1));
+    return {std::move(name), maker_of<bw::balancer>(settings),
+            endpoints == 3 ? R"({type = "balancer", endpoints = ["a", "b", "c"], when = "never"})" : ""};
+}
+
 feature::maker timeout(bool abandon)
 {
     return
@@ -103,6 +118,8 @@ const std::vector<feature>& features()
         {"retry", maker_of<bw::retry>(bw::retry_options{.backoff = bw::constant_backoff{0s}}),
          R"({type = "retry", backoff = {type = "constant", delay = "0s"}})"},
         {"hedge", maker_of<bw::hedge>(bw::hedge_options()), R"({type = "hedge"})"},
+        balancer("balancer", 3),
+        balancer("balancer, 2,000 endpoints", 2000),
         {"chaos, off", maker_of<bw::chaos>(bw::chaos_options()), R"({type = "chaos"})"},
     };
     return all;
@@ -118,7 +135,7 @@ std::vector<const feature*> inside_five()
 
 bw::settings settings_with(executor ex, const std::string& stages)
 {
-    return {ex, scratch_file().write("pipelines.file = [" + stages + "]")};
+    return {ex, scratch_file().write("pipelines.file = [" + stages + "]"), {{"never", never_counts}}};
 }
 
 } // namespace bench

@@ -119,6 +119,9 @@ private:
         in_calls("hedge that does not fire, added", at("endings/hedge/success") - bare, 12);
         in_calls("abandoning timeout that does not fire, added",
                  at("endings/abandoning timeout/success") - bare, 12);
+        for (const std::string name : {"balancer", "balancer, 2,000 endpoints"})
+            in_calls(name + ", added to an empty pipeline",
+                     at("endings/" + name + "/success") - at("endings/empty pipeline/success"), 6);
         target("memory added to each suspended call",
                at("scale/1000000/mixed/bytes") - at("scale/1000000/bare/bytes"), 800, " bytes");
         target("compile time, against Asio alone", at("compile/five_policies") / at("compile/asio_alone"),
