@@ -5,7 +5,7 @@ foreach fault : ['hang', '500', 'refuse']
 endforeach
 
 # Each checks its own result.
-foreach name : ['errors', 'own_policy', 'plain_asio', 'quick_start', 'tour', 'virtual_time']
+foreach name : ['errors', 'own_policy', 'plain_asio', 'quick_start', 'replicas', 'tour', 'virtual_time']
   test(name, executable(name, name + '.cpp', dependencies: breakwater_dep), suite: 'examples')
 endforeach
 
