@@ -10,6 +10,7 @@ test_main = static_library('test_main', 'support/main.cpp', dependencies: doctes
 suites = [
   'abandon',
   'adaptive_limit',
+  'advice',
   'async_call',
   'backoff',
   'balancer',

@@ -84,6 +84,9 @@ public:
     {
     }
 
+    /// The outermost balancer among a pipeline's `stages()`, if there is one.
+    static std::optional<balancer> find_among(const std::vector<std::shared_ptr<stage>>& stages);
+
     /// Endpoints that stay keep their state, and calls to one that is removed finish. Throws
     /// `std::invalid_argument`, and changes nothing, if the list is not valid.
     void set_endpoints(const endpoint_list& endpoints) const;
@@ -98,6 +101,9 @@ public:
         if (settings.endpoints)
             set_endpoints(*settings.endpoints);
     }
+
+private:
+    explicit balancer(std::shared_ptr<stage> found) : policy(std::move(found)) {}
 };
 
 } // namespace breakwater

@@ -3,6 +3,7 @@
 #include <breakwater/event.hpp>
 #include <breakwater/failure.hpp>
 #include <breakwater/options.hpp>
+#include <breakwater/priority.hpp>
 #include <breakwater/stage_hooks.hpp>
 #include <breakwater/time.hpp>
 #include <breakwater/waker.hpp>
@@ -54,6 +55,7 @@ public:
 
     /// False if the call's options say so, or those of a guarded call around it or inside it.
     inline bool is_repeatable() const noexcept;
+    inline breakwater::priority priority() const noexcept;
     inline std::int64_t cost() const noexcept;
     inline std::string_view key() const noexcept;
 
@@ -91,6 +93,10 @@ public:
 
     /// Null unless a deadline or a winning hedge decided when the attempt ended. See `service_judge`.
     inline const breakwater::cut_off* cut_off() const noexcept;
+
+    /// Whether the last attempt is known to have sent nothing, so that even a call that is not repeatable may
+    /// be made again.
+    inline bool was_unsent() const noexcept;
 
     /// For a success: whether the value came after a deadline.
     inline bool is_late() const noexcept;
@@ -131,6 +137,10 @@ public:
 
     /// Ends the call as `ending::misuse`, with a `std::logic_error`.
     [[nodiscard]] step abort(const char* why);
+
+    /// A stage makes another attempt, or would if it could. If the call still fails, that sets
+    /// `failure::retries_used_up`.
+    void note_retrying();
 
     /// Tells the pipeline's registry, if it has one, what this stage did.
     inline void report(event_kind kind, const error_code& code = {}, duration delay = {});

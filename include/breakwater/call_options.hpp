@@ -1,23 +1,26 @@
 #pragma once
 
 #include <breakwater/options.hpp>
+#include <breakwater/priority.hpp>
 #include <breakwater/time.hpp>
 
 #include <string_view>
 
 namespace breakwater {
 
-/// A `bool` that may also be left unset, and then reads as true.
-class repeatability {
+/// An option that a call takes from the guarded call around it, unless it is set. Unset, it reads as
+/// `Default`.
+template <class T, T Default>
+class inheritable {
 public:
-    constexpr repeatability() noexcept = default;
-    constexpr repeatability(bool is_repeatable) noexcept : value_(is_repeatable), is_set_(true) {}
+    constexpr inheritable() noexcept = default;
+    constexpr inheritable(T value) noexcept : value_(value), is_set_(true) {}
 
-    constexpr operator bool() const noexcept { return value_; }
+    constexpr operator T() const noexcept { return value_; }
     constexpr bool is_set() const noexcept { return is_set_; }
 
 private:
-    bool value_ = true;
+    T value_ = Default;
     bool is_set_ = false;
 };
 
@@ -28,7 +31,7 @@ struct call_options {
 
     /// False for a call that must not be retried or hedged. Once the call has begun, that holds for the
     /// guarded calls around it too. A call inside it inherits it, unless that call says true. Default: unset.
-    repeatability repeatable = {};
+    inheritable<bool, true> repeatable = {};
 
     /// How many of a rate limiter's tokens it takes. Default: 1.
     count cost = 1;
@@ -39,6 +42,10 @@ struct call_options {
     /// Whether the service knows a repeated request by its idempotency key. Once two attempts have been sent,
     /// a conflict (HTTP 409) then means that the other attempt is still running. Default: no.
     bool has_idempotency_key = false;
+
+    /// Queues serve higher priorities first, and a load shedder refuses lower ones first. A call inside this
+    /// one inherits it, unless that call sets its own. Default: normal.
+    inheritable<breakwater::priority, breakwater::priority::normal> priority = {};
 };
 
 /// The time on the clock of `executor`'s context, from which to reckon a deadline.

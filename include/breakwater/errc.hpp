@@ -21,6 +21,8 @@ enum class errc {
     bad_result,       ///< The call returned a value that counts as a failure and has no code of its own.
     too_many_keys,    ///< A keyed policy had no room for a new key.
     no_endpoints,     ///< A balancer's list of endpoints is empty.
+    overloaded,       ///< A load shedder refused the call.
+    draining,         ///< The pipeline is shutting down.
 };
 
 namespace detail {

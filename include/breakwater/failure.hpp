@@ -1,6 +1,7 @@
 #pragma once
 
 #include <breakwater/errc.hpp>
+#include <breakwater/retry_advice.hpp>
 #include <breakwater/time.hpp>
 
 #include <boost/system/system_error.hpp>
@@ -95,6 +96,10 @@ struct failure {
     bool is_permanent = false;           ///< The service answered "no", so another attempt would not help.
     bool is_duplicate = false; ///< The service is still running another attempt of the same request.
     std::optional<breakwater::cut_off> cut_off = {}; ///< Set if a deadline or a hedge ended the attempt.
+    retry_advice advice = retry_advice::none;        ///< What the service has said about another attempt.
+
+    /// This call, a guarded call inside it or the service has retried already, so its caller should not.
+    bool retries_used_up = false;
 };
 
 /// Narrows the failures that a policy acts on. If it throws, the call fails with that exception.

@@ -6,8 +6,12 @@
 
 #include <boost/beast/http/fields.hpp>
 #include <boost/beast/http/message.hpp>
+#include <boost/beast/http/string_body.hpp>
 
 namespace breakwater::http {
+
+using request = boost::beast::http::request<boost::beast::http::string_body>;
+using response = boost::beast::http::response<boost::beast::http::string_body>;
 
 /// `options`, marked as repeatable exactly if `request`'s method is idempotent or it has an
 /// `Idempotency-Key`. Options that say `repeatable = false` stay so.

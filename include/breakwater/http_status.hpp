@@ -13,6 +13,10 @@ namespace breakwater::http {
 /// The category of a failing response's code, whose value is the status.
 const boost::system::error_category& status_category() noexcept;
 
+// A failing response with one of these headers gives its `retry_advice`. The first is Envoy's.
+inline constexpr const char* overloaded_header = "x-envoy-overloaded";
+inline constexpr const char* retries_used_up_header = "breakwater-retries-used-up";
+
 /// 408, 425, 429 and 5xx.
 constexpr bool is_failure(int status) noexcept
 {

@@ -61,7 +61,7 @@ public:
     }
 
     pipeline_builder& balancer(const breakwater::balancer& shared) { return add(shared); }
-    pipeline_builder& balancer(const endpoint_list& endpoints, const balancer_options& options = {})
+    pipeline_builder& balancer(const endpoint_list& endpoints = {}, const balancer_options& options = {})
     {
         return add(breakwater::balancer(parts_.executor(), endpoints, options));
     }

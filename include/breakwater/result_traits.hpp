@@ -1,8 +1,10 @@
 #pragma once
 
 #include <breakwater/errc.hpp>
+#include <breakwater/grpc_status.hpp>
 #include <breakwater/http_status.hpp>
 #include <breakwater/outcome.hpp>
+#include <breakwater/retry_advice.hpp>
 #include <breakwater/time.hpp>
 
 #include <concepts>
@@ -16,6 +18,10 @@ template <bool IsRequest, class Body, class Fields>
 class message; // NOLINT(readability-redundant-declaration): Beast's header is slow to compile
 }
 
+namespace grpc {
+class Status; // NOLINT(readability-redundant-declaration,readability-identifier-naming): likewise
+}
+
 namespace breakwater {
 
 /// Says which values of `T` are failures. Specialise it for a type of your own, with:
@@ -24,6 +30,7 @@ namespace breakwater {
 ///     static std::optional<duration> retry_after(const T&);  // optional: the service's own hint
 ///     static bool is_permanent(const T&);                    // optional: the service answered "no"
 ///     static bool is_conflict(const T&);                     // optional: see has_idempotency_key
+///     static retry_advice advice(const T&);                  // optional: it has asked for no more attempts
 ///
 /// A type that is a vessel for errors also has:
 ///
@@ -118,6 +125,15 @@ bool is_conflict([[maybe_unused]] const T& value)
 }
 
 template <class T>
+retry_advice advice_in([[maybe_unused]] const T& value)
+{
+    if constexpr (requires { result_traits<T>::advice(value); })
+        return result_traits<T>::advice(value);
+    else
+        return retry_advice::none;
+}
+
+template <class T>
 std::exception_ptr exception_in([[maybe_unused]] const T& value) noexcept
 {
     if constexpr (is_outcome<T>)
@@ -151,6 +167,11 @@ struct wrapper_traits { // NOLINT(bugprone-crtp-constructor-accessibility): it i
     static bool is_conflict(const Result& result)
     {
         return ask(result, [](const auto& value) { return detail::is_conflict(value); });
+    }
+
+    static retry_advice advice(const Result& result)
+    {
+        return ask(result, [](const auto& value) { return advice_in(value); });
     }
 
 private:
@@ -312,8 +333,23 @@ struct result_traits<boost::beast::http::message<false, Body, Fields>> {
     static bool is_permanent(const response& reply) { return http::is_permanent(status(reply)); }
     static bool is_conflict(const response& reply) { return status(reply) == 409; }
 
+    static retry_advice advice(const response& reply)
+    {
+        if (!reply[http::retries_used_up_header].empty())
+            return retry_advice::do_not_retry;
+        return reply[http::overloaded_header].empty() ? retry_advice::none : retry_advice::try_elsewhere;
+    }
+
 private:
     static int status(const response& reply) { return static_cast<int>(reply.result_int()); }
+};
+
+/// gRPC's status, which is here for the same reason.
+template <std::same_as<::grpc::Status> Status>
+struct result_traits<Status> {
+    static error_code error(const Status& status) { return grpc::to_error_code(status.error_code()); }
+    static bool is_permanent(const Status& status) { return grpc::is_permanent(status.error_code()); }
+    static retry_advice advice(const Status& status) { return grpc::advice_for(status.error_code()); }
 };
 
 } // namespace breakwater

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <breakwater/balancer.hpp>
 #include <breakwater/circuit_breaker_options.hpp>
 #include <breakwater/pipeline.hpp>
 #include <breakwater/retry.hpp>
@@ -38,6 +39,10 @@ circuit_breaker_options standard_breaker_options(const standard_pipeline_options
 
 /// A total timeout, a retry, a circuit breaker, a bulkhead with no queue, and a timeout for each attempt.
 pipeline<> standard_pipeline(const executor_arg& executor, std::string_view name,
+                             const standard_pipeline_options& options = {});
+
+/// The same with `replicas` in place of the circuit breaker, whose options are then not used.
+pipeline<> standard_pipeline(const executor_arg& executor, std::string_view name, const balancer& replicas,
                              const standard_pipeline_options& options = {});
 
 } // namespace breakwater

@@ -6,6 +6,7 @@
 #include <breakwater/time_limit.hpp>
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 
 namespace breakwater {
@@ -112,6 +113,8 @@ const failure& call_context::failure()
     breakwater::failure& details = self.verdict.details();
     if (self.verdict.retry_at() != never)
         details.retry_after = std::max(self.verdict.retry_at() - now(), duration::zero());
+    details.retries_used_up = details.retries_used_up || details.advice != retry_advice::none ||
+                              (self.tree && self.tree->has_retried);
     details.value = self.operation->view();
     return details;
 }
@@ -149,6 +152,12 @@ step call_context::abort(const char* why)
     discard_result();
     execution::of(*this).verdict.misuse(std::make_exception_ptr(std::logic_error(why)));
     return step::outward;
+}
+
+std::string_view to_string(priority rank) noexcept
+{
+    constexpr std::array<std::string_view, priority_count> names{"low", "normal", "high", "critical"};
+    return names[static_cast<std::size_t>(rank)];
 }
 
 time_point now(const executor_arg& executor)

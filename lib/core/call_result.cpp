@@ -2,6 +2,7 @@
 
 #include <boost/asio/error.hpp>
 
+#include <algorithm>
 #include <utility>
 
 namespace breakwater::detail {
@@ -10,7 +11,8 @@ namespace {
 bool is_refusal(const error_code& code) noexcept
 {
     return code == errc::circuit_open || code == errc::bulkhead_full || code == errc::rate_limited ||
-           code == errc::too_many_keys || code == errc::no_endpoints;
+           code == errc::too_many_keys || code == errc::no_endpoints || code == errc::overloaded ||
+           code == errc::draining;
 }
 
 } // namespace
@@ -78,6 +80,7 @@ void call_result::fail(raised_error raised, const failure* thrown, const interru
     latest.retry_after = raised.retry_after ? raised.retry_after : latest.retry_after;
     latest.is_permanent = latest.is_permanent || raised.is_permanent;
     latest.is_duplicate = latest.is_duplicate || raised.is_duplicate;
+    latest.advice = std::max(latest.advice, raised.advice);
 
     const bool is_interrupted = status.is_cancelled || status.has_expired;
     const bool is_echo = is_interrupted && raised.code == boost::asio::error::operation_aborted;

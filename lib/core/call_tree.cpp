@@ -23,6 +23,7 @@ call_tree& link(execution& call, execution& parent, call_role role)
     own.detachable_task = around.detachable_task;
     call.known_service = &parent.service();
     call.limit = parent.limit;
+    call.rank = parent.rank;
     call.repeat = parent.repeat == repeat_rule::forbidden ? repeat_rule::forbidden : repeat_rule::allowed;
     call.timing = std::min(parent.timing, attempt_timing::in_case_of_hedge);
     return own;
@@ -93,6 +94,7 @@ void make_task(execution& call, execution& parent, call_role role, task_lifetime
     if (role == call_role::task) {
         call.timing = std::max(parent.timing, attempt_timing::in_case_of_hedge);
         call.endpoint = parent.endpoint;
+        parent.is_unsent = false;
     }
     call.verdict.inherit_cause(parent.verdict);
     if (lifetime == task_lifetime::detachable) {
@@ -158,6 +160,15 @@ void forbid_repeats_around(execution& call) noexcept
 {
     for (execution* each = &call; each && each->repeat == repeat_rule::allowed; each = parent_of(*each))
         each->repeat = repeat_rule::forbidden_inside;
+}
+
+void pass_on_failure(execution& nested)
+{
+    const failure& why = nested.failure();
+    nested.tree->parent->verdict.note_nested_failure(why);
+    if (why.retries_used_up)
+        for (execution* around = parent_of(nested); around; around = parent_of(*around))
+            around->tree->has_retried = true;
 }
 
 void note_wait_begun(execution& call) noexcept
@@ -238,6 +249,11 @@ void leave_local_to_abandoned_work(execution& call)
 }
 
 } // namespace detail
+
+void call_context::note_retrying()
+{
+    detail::call_tree::of(attempt_counter(detail::execution::of(*this))).has_retried = true;
+}
 
 bool call_context::is_first_time(const void* token)
 {

@@ -56,6 +56,7 @@ struct call_tree : recycled {
     bool is_nested() const noexcept { return role == call_role::nested || role == call_role::cleanup; }
 
     call_role role = call_role::root;
+    bool has_retried = false; ///< Or a call inside it has, and failed all the same.
     execution* parent = nullptr;
     execution* cancelled_with = nullptr;  ///< The nearest call around it that has a `gave_up` of its own.
     execution* detachable_task = nullptr; ///< The nearest: this call, or one around it.
@@ -88,6 +89,9 @@ void note_cancellation(execution& call) noexcept;
 
 /// Neither `call` nor any call around it may make another attempt.
 void forbid_repeats_around(execution& call) noexcept;
+
+/// Tells the calls around `nested` how it has failed.
+void pass_on_failure(execution& nested);
 
 void note_wait_begun(execution& call) noexcept;
 void add_time_waited(execution& call, duration waited);

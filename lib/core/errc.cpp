@@ -21,6 +21,10 @@ std::string errc_category::message(int value) const
         return "too many keys";
     case errc::no_endpoints:
         return "the balancer has no endpoints";
+    case errc::overloaded:
+        return "overloaded";
+    case errc::draining:
+        return "shutting down";
     }
     return "unknown breakwater error";
 }

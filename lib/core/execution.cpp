@@ -60,6 +60,8 @@ void apply_options(execution& call, const kept_options& options)
             call.repeat = repeat_rule::forbidden;
         }
     }
+    if (options.priority.is_set())
+        call.rank = options.priority;
     if (options.deadline != never)
         call.locals.push<time_limit>(0, call, options.deadline, time_limit::per_call);
 }
@@ -128,6 +130,7 @@ step unless_interrupted(execution& call, step next)
     if (call.attempts_made != 1)
         call.discard_result();
     call.verdict.reset();
+    call.is_unsent = false;
     start_service_clock(call);
     const bool can_be_cancelled =
         !uses_asio_internals || call.scope || call.limit || call.caller_state.slot().is_connected();
@@ -143,7 +146,7 @@ step unless_interrupted(execution& call, step next)
     if (is_nested && call.kind() == ending::success)
         call.tree->parent->verdict.note_nested_success(call.verdict);
     else if (is_nested)
-        call.tree->parent->verdict.note_nested_failure(call.failure());
+        pass_on_failure(call);
     else if (!call.is_repeatable() && call.verdict.exception())
         unrepeatable_exceptions::add(call.verdict.exception());
     if (call.stages->observed_by)

@@ -7,10 +7,13 @@ namespace breakwater::detail {
 [[gnu::flatten]] kept_options::kept_options(const call_options& given)
     : deadline(given.deadline),
       repeatable(given.repeatable),
+      priority(given.priority),
       has_idempotency_key(given.has_idempotency_key),
       cost(given.cost.get())
 {
     check_range("call", "cost", cost, 0, most_counted);
+    check_range("call", "priority", static_cast<std::int64_t>(breakwater::priority(priority)), 0,
+                priority_count - 1);
     check_range("call", "the size of key", std::ssize(given.key), 0, 65'536);
     if (!given.key.empty()) {
         kept_key = make_pooled<key_text>();

@@ -282,6 +282,7 @@ void task_set::adopt(execution& ended)
 {
     parent_.operation->take_result(*ended.operation);
     parent_.verdict.adopt(ended.verdict);
+    parent_.is_unsent = ended.is_unsent && tasks_.size() == 1;
     take_timing_from(ended, tasks_[index_of(ended)]->ended);
     // The caller may have given up since the task ended.
     if (parent_.cancellation() == cancel_reason::caller && parent_.kind() != ending::success)

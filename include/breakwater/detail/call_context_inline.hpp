@@ -34,6 +34,16 @@ bool call_context::is_repeatable() const noexcept
     return detail::execution::of(*this).repeat == detail::repeat_rule::allowed;
 }
 
+priority call_context::priority() const noexcept
+{
+    return detail::execution::of(*this).rank;
+}
+
+bool call_context::was_unsent() const noexcept
+{
+    return detail::execution::of(*this).is_unsent;
+}
+
 std::int64_t call_context::cost() const noexcept
 {
     const detail::kept_options* options = detail::execution::of(*this).options;

@@ -30,6 +30,7 @@ struct raised_error : call_error {
     std::optional<duration> retry_after = {};
     bool is_permanent = false;
     bool is_duplicate = false;
+    retry_advice advice = retry_advice::none;
 };
 
 /// What a call has only once something has gone wrong.

@@ -93,9 +93,14 @@ struct execution final : call_context {
     action start(execution* enclosing);
     action resume();
 
-    attempt current_attempt() const noexcept
+    attempt current_attempt() noexcept
     {
-        return {attempts_made, deadline(), endpoint ? *endpoint : std::string_view()};
+        return {attempts_made,
+                deadline(),
+                endpoint ? *endpoint : std::string_view(),
+                rank,
+                repeat != repeat_rule::forbidden,
+                unsent_mark(is_unsent)};
     }
 
     /// Whether a user's coroutine may have ended on another executor, as one that offloads its work does.
@@ -111,8 +116,11 @@ struct execution final : call_context {
             const bool is_duplicate = is_conflict(value) && may_be_duplicate();
             const error_code code = is_duplicate ? conflict_code() : result_traits<T>::error(value);
             if (code) [[unlikely]] {
-                conclude_with_error(
-                    {{code, exception_in(value)}, retry_after_in(value), is_permanent(value), is_duplicate});
+                conclude_with_error({{code, exception_in(value)},
+                                     retry_after_in(value),
+                                     is_permanent(value),
+                                     is_duplicate,
+                                     advice_in(value)});
                 return;
             }
         }
@@ -182,6 +190,8 @@ struct execution final : call_context {
     std::atomic<cancel_reason> gave_up = cancel_reason::none;
     repeat_rule repeat = repeat_rule::allowed;
     attempt_timing timing = attempt_timing::none;
+    breakwater::priority rank = breakwater::priority::normal;
+    bool is_unsent = false;
     executor_kind runs_on;
     bool caller_throws;
     local_stack locals;

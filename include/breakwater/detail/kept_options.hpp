@@ -26,11 +26,12 @@ struct kept_options {
     std::string_view key() const noexcept { return kept_key ? kept_key->text : std::string_view(); }
     call_options as_given() const noexcept
     {
-        return {deadline, repeatable, cost, key(), has_idempotency_key};
+        return {deadline, repeatable, cost, key(), has_idempotency_key, priority};
     }
 
     time_point deadline;
-    repeatability repeatable;
+    decltype(call_options::repeatable) repeatable;
+    decltype(call_options::priority) priority;
     bool has_idempotency_key;
     std::int64_t cost;
     pooled<key_text> kept_key;

@@ -55,10 +55,11 @@ public:
     {
         assignment& given = *local(call);
         count(call, given);
-        if (call.kind() != ending::success) [[unlikely]]
-            note_tried(call, given);
         given.admitted.reset();
-        return step::outward;
+        if (call.kind() == ending::success) [[likely]]
+            return step::outward;
+        note_tried(call, given);
+        return move_on(call);
     }
 
     void describe(stage_info& info) const override
@@ -82,13 +83,40 @@ public:
 private:
     // An endpoint that has missed so many calls in a row is down, whatever the others do. So is a whole set.
     static constexpr std::uint32_t misses_of_outage = 20;
+    static constexpr std::int64_t most_attempts_to_move = 8;
 
     step route(call_context& call, bool may_take_trial)
     {
         const time_point now = roster_.coarse_now();
         if (now >= roster_.next_trial()) [[unlikely]]
             roster_.review();
-        detail::pick_request request{call, now, suits_probe(call, now), may_take_trial};
+        const step next = place({call, now, suits_probe(call, now), may_take_trial});
+        return next != step::outward ? next : refuse(call);
+    }
+
+    /// An attempt that cost its replica no work goes to another at once, with no backoff and no budget.
+    [[gnu::noinline]] step move_on(call_context& call)
+    {
+        if (call.kind() != ending::failure || call.cut_off() || call.is_interrupted() ||
+            call.failure().is_permanent)
+            return step::outward;
+        const bool may_move = call.was_unsent() ? call.attempts() < most_attempts_to_move
+                                                : call.failure().advice == retry_advice::try_elsewhere &&
+                                                      call.is_repeatable() && call.is_first_time(this);
+        if (!may_move || place({.call = call,
+                                .now = roster_.coarse_now(),
+                                .may_probe = false,
+                                .may_take_trial = false,
+                                .may_return = false}) == step::outward)
+            return step::outward;
+        call.report(event_kind::retry, call.code());
+        return step::inward;
+    }
+
+    /// Gives `step::outward` if no endpoint can take the attempt.
+    step place(detail::pick_request request)
+    {
+        call_context& call = request.call;
         for (assignment* given = assign(request); given; given = assign(request)) {
             detail::breaker_gate& gate = given->endpoint->gate();
             const detail::circuit::phase seen = gate.machine().look();
@@ -102,23 +130,23 @@ private:
             else
                 request.may_take_trial = false;
         }
-        return refuse(call);
+        return step::outward;
     }
 
     /// Null if no endpoint can take the attempt.
     assignment* assign(const detail::pick_request& request)
     {
-        detail::member place{};
+        detail::member chosen{};
         bool is_probe = false;
         detail::replica_pin pinned = roster_.with_lineup([&](const lineup& current, random_bits& random) {
             const detail::pick found = current.choose(request, random);
             if (!found.chosen)
                 return detail::replica_pin();
-            place = *found.chosen;
+            chosen = *found.chosen;
             is_probe = found.is_probe;
-            return place.held->begin_attempt(request.now);
+            return chosen.held->begin_attempt(request.now);
         });
-        return pinned ? &emplace_local(request.call, std::move(pinned), place, is_probe) : nullptr;
+        return pinned ? &emplace_local(request.call, std::move(pinned), chosen, is_probe) : nullptr;
     }
 
     /// A retry can save a probe that fails. Calls that cannot be repeated serve only where there are no
@@ -197,6 +225,14 @@ balancer::balancer(const executor_arg& executor, const endpoint_list& endpoints,
     : policy(std::make_shared<balancer_stage>(
           executor, checked_options(type_name, balancer_settings{options, endpoints})))
 {
+}
+
+std::optional<balancer> balancer::find_among(const std::vector<std::shared_ptr<stage>>& stages)
+{
+    for (const std::shared_ptr<stage>& each : stages)
+        if (dynamic_cast<const balancer_stage*>(each.get()))
+            return balancer(each);
+    return std::nullopt;
 }
 
 void balancer::set_endpoints(const endpoint_list& endpoints) const

@@ -50,10 +50,14 @@ pick lineup::choose(const pick_request& request, random_bits& random) const
     if (ring_ && !request.call.key().empty())
         if (const pick found = choose_by_key(request, random); found.chosen)
             return found;
-    for (const tried_endpoints tried : {tried_endpoints::skip, tried_endpoints::allow})
-        for (const group& each : groups_)
-            if (const pick found = choose_among(each, tried, request, random); found.chosen)
-                return found;
+    const auto among_all = [&](tried_endpoints tried) {
+        const pick primary = choose_among(groups_[0], tried, request, random);
+        return primary.chosen ? primary : choose_among(groups_[1], tried, request, random);
+    };
+    if (const pick untried = among_all(tried_endpoints::skip); untried.chosen || !request.may_return)
+        return untried;
+    if (const pick tried = among_all(tried_endpoints::allow); tried.chosen)
+        return tried;
     return {trial, true};
 }
 

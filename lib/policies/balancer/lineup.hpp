@@ -23,8 +23,9 @@ struct member {
 struct pick_request {
     call_context& call;
     time_point now;
-    bool may_probe;      ///< It suits an endpoint that may be sick, even though there are better ones.
-    bool may_take_trial; ///< It has not been refused a trial slot.
+    bool may_probe;         ///< It suits an endpoint that may be sick, even though there are better ones.
+    bool may_take_trial;    ///< It has not been refused a trial slot.
+    bool may_return = true; ///< It may go to an endpoint that its call has tried, if there is no other.
 };
 
 struct pick {

@@ -54,7 +54,9 @@ struct permit {
 bool is_throttling(const failure& why) noexcept
 {
     const bool is_http = why.code.category() == http::status_category();
-    return why.retry_after || (is_http && (why.code.value() == 429 || why.code.value() == 503));
+    constexpr int resource_exhausted = 8;
+    return why.retry_after || why.code == grpc::to_error_code(resource_exhausted) ||
+           (is_http && (why.code.value() == 429 || why.code.value() == 503));
 }
 
 class bulkhead_stage final : public stateful_stage<permit> {

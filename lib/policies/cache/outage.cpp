@@ -45,7 +45,8 @@ bool is_outage(const failure& why)
 {
     if (why.is_permanent)
         return false;
-    if (why.kind == ending::rejection || !why.policy.empty())
+    if (why.kind == ending::rejection || !why.policy.empty() ||
+        why.code.category() == grpc::status_category())
         return true;
     return is_http(why.code) ? http::is_failure(why.code.value()) : is_network_error(why.code);
 }

@@ -118,7 +118,8 @@ private:
             state_ = state::decided;
             task_group(call).cancel_losers();
         } else if (rank == standing::permanent_failure ||
-                   (kind == ending::failure && ended.failure().retry_after > duration::zero())) {
+                   (kind == ending::failure && (ended.failure().retry_after > duration::zero() ||
+                                                ended.failure().advice != retry_advice::none))) {
             // The service has said no, or not now. An attempt that is running may still succeed.
             state_ = state::no_more_attempts;
         } else if (kind != ending::failure || !ended.matches(rules_->when)) {
@@ -137,8 +138,10 @@ private:
         const duration takes = rules_->measured ? rules_->measured->median() : duration();
         using enum retry_budget::funds;
         const auto funds = attempts.pending() == 0 ? saved_or_borrowed : saved;
-        if (attempts.spawned() >= rules_->max_attempts || call.is_interrupted() || !call.is_repeatable() ||
-            later(call.now(), takes) >= call.deadline() || !rules_->budget.try_spend(call, funds))
+        if (attempts.spawned() >= rules_->max_attempts || call.is_interrupted() || !call.is_repeatable())
+            return;
+        call.note_retrying();
+        if (later(call.now(), takes) >= call.deadline() || !rules_->budget.try_spend(call, funds))
             return;
         call.report(event_kind::hedge);
         attempts.spawn();

@@ -66,6 +66,7 @@ private:
         const std::int64_t failed = ++local(call)->failed_attempts;
         if (failed >= options->max_attempts.get() || !is_worth_retrying(call, *options))
             return step::outward;
+        call.note_retrying();
         const time_point next = next_attempt_at(call, *options, failed);
         if (next == never || next > call.deadline() ||
             (call.kind() == ending::failure && !budget_.try_spend(call)))
@@ -81,10 +82,11 @@ private:
     static bool is_worth_retrying(call_context& call, const retry_options& options)
     {
         if (call.kind() == ending::failure)
-            return call.is_repeatable() && !call.is_interrupted() && !call.failure().is_permanent &&
+            return (call.is_repeatable() || call.was_unsent()) && !call.is_interrupted() &&
+                   !call.failure().is_permanent && call.failure().advice == retry_advice::none &&
                    call.matches(options.when);
         // A call that has never reached the service can safely be made, even if it must not be repeated.
-        return options.when_rejected && (call.is_repeatable() || call.attempts() == 0) &&
+        return options.when_rejected && (call.is_repeatable() || call.attempts() == 0 || call.was_unsent()) &&
                !call.is_interrupted() && options.when_rejected(call.failure());
     }
 

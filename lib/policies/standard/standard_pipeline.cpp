@@ -2,6 +2,22 @@
 #include <breakwater/standard_pipeline.hpp>
 
 namespace breakwater {
+namespace {
+
+template <repeats Repeats>
+pipeline<> standard_stack_around(const policy<any_result, Repeats>& gate, const executor_arg& executor,
+                                 std::string_view name, const standard_pipeline_options& options)
+{
+    return pipeline_builder(executor, name)
+        .timeout(options.total_timeout, {.name = "total_timeout"})
+        .retry(options.retry)
+        .add(gate)
+        .bulkhead({.max_concurrent = options.max_concurrent})
+        .timeout(options.attempt_timeout, {.name = "attempt_timeout"})
+        .build();
+}
+
+} // namespace
 
 circuit_breaker_options standard_breaker_options(const standard_pipeline_options& options)
 {
@@ -18,13 +34,14 @@ circuit_breaker_options standard_breaker_options(const standard_pipeline_options
 pipeline<> standard_pipeline(const executor_arg& executor, std::string_view name,
                              const standard_pipeline_options& options)
 {
-    return pipeline_builder(executor, name)
-        .timeout(options.total_timeout, {.name = "total_timeout"})
-        .retry(options.retry)
-        .circuit_breaker(standard_breaker_options(options))
-        .bulkhead({.max_concurrent = options.max_concurrent})
-        .timeout(options.attempt_timeout, {.name = "attempt_timeout"})
-        .build();
+    return standard_stack_around(circuit_breaker(executor, standard_breaker_options(options)), executor, name,
+                                 options);
+}
+
+pipeline<> standard_pipeline(const executor_arg& executor, std::string_view name, const balancer& replicas,
+                             const standard_pipeline_options& options)
+{
+    return standard_stack_around(replicas, executor, name, options);
 }
 
 } // namespace breakwater
