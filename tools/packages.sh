@@ -18,6 +18,12 @@ has_package() {
     ninja-build) command -v ninja ;;
     xz-utils) command -v xz ;;
     libboost1.81-dev) has_header boost/version.hpp '#if BOOST_VERSION < 108100\n#error\n#endif\n' ;;
+    libboost-url1.81-dev) echo 'int main() {}' | "${CXX:-c++}" ${BOOST_ROOT:+"-L$BOOST_ROOT/lib"} -x c++ - -lboost_url -o /dev/null ;;
+    libgrpc++-dev) pkg-config --exists grpc++ ;;
+    libprotobuf-dev) pkg-config --exists protobuf ;;
+    protobuf-compiler-grpc) command -v grpc_cpp_plugin && command -v protoc ;;
+    libcurl4-openssl-dev) pkg-config --exists libcurl ;;
+    liblua5.3-0 | libopentracing-c-wrapper0) dpkg -s "$1" ;;
     doctest-dev) has_header doctest/doctest.h ;;
     libssl-dev) has_header openssl/ssl.h ;;
     libclang-rt-19-dev) compgen -G "$(clang++-19 -print-resource-dir 2>/dev/null)/lib/*/libclang_rt.tsan*" ;;
@@ -56,13 +62,23 @@ need_build_tools() {
     need g++ meson ninja-build pkg-config libboost1.81-dev
 }
 
+need_http() {
+    need libboost-url1.81-dev libssl-dev
+}
+
+need_grpc() {
+    need libgrpc++-dev libprotobuf-dev protobuf-compiler-grpc
+}
+
 need_optional_libraries() {
+    need_http
     need libtomlplusplus-dev prometheus-cpp-dev nlohmann-json3-dev
 }
 
 need_test_tools() {
     need g++ meson ninja-build pkg-config libboost1.81-dev doctest-dev libssl-dev cmake git xz-utils
     need_optional_libraries
+    need_proxy nginx
 }
 
 need_node_modules() {
@@ -72,15 +88,27 @@ need_node_modules() {
     touch tests/dashboard/node_modules/.complete
 }
 
-# Unpacked, because installing Debian's package would start a server.
-need_promtool() {
-    local folder=$PWD/.toolchains/prometheus
-    PROMTOOL=$(command -v promtool || echo "$folder/usr/bin/promtool")
-    [ ! -x "$PROMTOOL" ] || return 0
-    is_debian_12 || need promtool
+# Puts Debian's packages in .toolchains/NAME. Installing them would start their servers.
+unpack() {
+    local folder=$PWD/.toolchains/$1 file
     mkdir -p "$folder"
     as_root apt-get update -qq
-    (cd "$folder" && apt-get download -qq prometheus && dpkg-deb -x prometheus_*.deb . && rm prometheus_*.deb)
+    (cd "$folder" && apt-get download -qq "${@:2}" && for file in *.deb; do dpkg-deb -x "$file" . && rm "$file"; done)
+}
+
+need_promtool() {
+    PROMTOOL=$(command -v promtool || echo "$PWD/.toolchains/prometheus/usr/bin/promtool")
+    [ ! -x "$PROMTOOL" ] || return 0
+    is_debian_12 || need promtool
+    unpack prometheus prometheus
+}
+
+# Takes nginx or haproxy.
+need_proxy() {
+    ! command -v "$1" >/dev/null && [ ! -x "/usr/sbin/$1" ] && [ ! -x ".toolchains/proxies/usr/sbin/$1" ] || return 0
+    is_debian_12 || need "$1"
+    [ "$1" = nginx ] || need liblua5.3-0 libopentracing-c-wrapper0
+    unpack proxies "$1"
 }
 
 newest=$PWD/.toolchains/newest

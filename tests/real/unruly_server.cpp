@@ -40,22 +40,62 @@ awaitable<void> await_hang_up(Stream& stream)
         co_await stream.async_read_some(asio::buffer(ignored), use_awaitable);
 }
 
+/// Reads the header of a request, and nothing of a large body.
 template <class Stream>
-awaitable<void> misbehave(Stream& stream, conduct how)
+awaitable<void> hear(Stream& stream, std::vector<std::string>& requests)
 {
     std::string request;
-    co_await asio::async_read_until(stream, asio::dynamic_buffer(request), "\r\n\r\n", use_awaitable);
-    if (how == conduct::answer) {
-        co_await send(stream, "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello");
-    } else if (how != conduct::never_answer) {
-        co_await send(stream, "HTTP/1.1 200 OK\r\nContent-Length: 5000\r\n\r\nhe");
-        for (int sent = 2; how == conduct::drip && sent < 5000; ++sent) {
-            co_await pause_for(5ms);
-            co_await send(stream, "l");
-        }
-        co_return;
+    const std::size_t size =
+        co_await asio::async_read_until(stream, asio::dynamic_buffer(request), "\r\n\r\n", use_awaitable);
+    requests.push_back(request.substr(0, size));
+}
+
+std::string first_answer(conduct how)
+{
+    const std::string good = "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello";
+    switch (how) {
+    case conduct::never_answer:
+        return "";
+    case conduct::reset_mid_body:
+    case conduct::drip:
+        return "HTTP/1.1 200 OK\r\nContent-Length: 5000\r\n\r\nhe";
+    case conduct::send_hints_first:
+        return "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + good;
+    case conduct::send_too_much:
+        return good + "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nstray";
+    case conduct::end_body_by_closing:
+        return "HTTP/1.1 200 OK\r\n\r\nhello";
+    case conduct::refuse_upload_unread:
+        return "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n";
+    default:
+        return good;
     }
-    co_await await_hang_up(stream);
+}
+
+template <class Stream>
+awaitable<void> misbehave(Stream& stream, conduct how, std::vector<std::string>& requests)
+{
+    using enum conduct;
+    const std::string reply = first_answer(how);
+    do {
+        co_await hear(stream, requests);
+        co_await send(stream, reply);
+    } while (how == answer || how == send_hints_first || how == send_too_much || how == never_answer);
+
+    for (int sent = 2; how == drip && sent < 5000; ++sent) {
+        co_await pause_for(5ms);
+        co_await send(stream, "l");
+    }
+    if (how == close_when_asked_again || how == send_408_when_asked_again)
+        co_await hear(stream, requests);
+    if (how == send_408_when_asked_again)
+        co_await send(stream,
+                      "HTTP/1.1 408 Request Timeout\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
+    if (how == refuse_upload_unread)
+        co_await pause_for(1s);
+    if constexpr (std::is_same_v<Stream, tls_stream>)
+        if (how == end_body_by_closing)
+            co_await stream.async_shutdown(use_awaitable);
 }
 
 template <class Stream>
@@ -77,7 +117,7 @@ unruly_server::unruly_server(asio::io_context& context, bool uses_tls, std::func
       uses_tls_(uses_tls),
       choose_(std::move(choose))
 {
-    certify(server_tls_, client_tls_);
+    certify(server_tls_, *client_tls_);
     asio::co_spawn(context, accept(), [](const std::exception_ptr& /*closed*/) {});
 }
 
@@ -94,15 +134,16 @@ awaitable<void> unruly_server::accept()
 awaitable<void> unruly_server::serve(tcp::socket peer, conduct how)
 {
     // Closing sends a reset, which also leaves no port in TIME_WAIT.
-    peer.set_option(tcp::socket::linger(true, 0));
+    peer.set_option(
+        tcp::socket::linger(how != conduct::end_body_by_closing && how != conduct::close_when_idle, 0));
     if (how == conduct::never_handshake) {
         co_await await_hang_up(peer);
     } else if (uses_tls_) {
         tls_stream stream(peer, server_tls_);
         co_await stream.async_handshake(tls_stream::server, use_awaitable);
-        co_await misbehave(stream, how);
+        co_await misbehave(stream, how, requests);
     } else {
-        co_await misbehave(peer, how);
+        co_await misbehave(peer, how, requests);
     }
     peer.close();
 }
@@ -113,7 +154,7 @@ awaitable<std::string> unruly_server::get()
     co_await socket.async_connect(address_, use_awaitable);
     if (!uses_tls_)
         co_return co_await exchange(socket);
-    tls_stream stream(socket, client_tls_);
+    tls_stream stream(socket, *client_tls_);
     co_await stream.async_handshake(tls_stream::client, use_awaitable);
     co_return co_await exchange(stream);
 }

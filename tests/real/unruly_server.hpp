@@ -7,7 +7,20 @@
 
 #include <functional>
 
-enum class conduct { answer, reset_mid_body, never_answer, never_handshake, drip };
+enum class conduct {
+    answer,
+    reset_mid_body,
+    never_answer,
+    never_handshake,
+    drip,
+    close_when_idle,
+    close_when_asked_again,
+    send_408_when_asked_again,
+    send_hints_first,
+    send_too_much,
+    end_body_by_closing,
+    refuse_upload_unread,
+};
 
 /// An HTTP or HTTPS server on loopback that misbehaves as it is told to.
 class unruly_server {
@@ -18,6 +31,14 @@ public:
     void close() { acceptor_.close(); }
     int accepted() const noexcept { return accepted_; }
     int open_connections() const noexcept { return open_; }
+
+    std::string port() const { return std::to_string(address_.port()); }
+
+    /// It trusts this server's certificate, which is for "localhost".
+    const std::shared_ptr<asio::ssl::context>& client_tls() const noexcept { return client_tls_; }
+
+    /// The header of each request that it has read.
+    std::vector<std::string> requests;
 
     /// One GET on a new connection, as an ordinary Beast client would make it. Gives the body.
     awaitable<std::string> get();
@@ -31,7 +52,8 @@ private:
     bool uses_tls_;
     std::function<conduct(int)> choose_;
     asio::ssl::context server_tls_{asio::ssl::context::tls_server};
-    asio::ssl::context client_tls_{asio::ssl::context::tls_client};
+    std::shared_ptr<asio::ssl::context> client_tls_ =
+        std::make_shared<asio::ssl::context>(asio::ssl::context::tls_client);
     int accepted_ = 0;
     int open_ = 0;
 };

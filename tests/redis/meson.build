@@ -9,6 +9,7 @@ instance = executable('fleet_instance', 'instance.cpp', dependencies: fleet)
 servers = static_library(
   'servers',
   '../support/child_process.cpp',
+  '../support/loopback.cpp',
   '../support/valkey_server.cpp',
   'test_fleet.cpp',
   cpp_args: ['-DVALKEY_SERVER="@0@"'.format(valkey.full_path()), '-DFLEET_INSTANCE="@0@"'.format(instance.full_path())],
