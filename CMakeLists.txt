@@ -64,6 +64,12 @@ if(BREAKWATER_ADMIN)
   target_include_directories(breakwater-admin PRIVATE "${PROJECT_BINARY_DIR}/admin")
 endif()
 
+if(BREAKWATER_HTTP)
+  breakwater_find(Boost::url Boost COMPONENTS url)
+  breakwater_find(OpenSSL::SSL OpenSSL 3)
+  breakwater_add_optional(http PUBLIC OpenSSL::SSL PRIVATE Boost::url)
+endif()
+
 if(BREAKWATER_FLEET)
   if(Boost_VERSION_STRING AND Boost_VERSION_STRING VERSION_LESS 1.84)
     message(FATAL_ERROR "BREAKWATER_FLEET needs Boost.Redis, from Boost 1.84, but found Boost ${Boost_VERSION_STRING}.")

@@ -38,6 +38,11 @@ examples_wanted = get_option('examples').disable_auto_if(meson.is_subproject())
 bench_wanted = get_option('bench').disable_auto_if(meson.is_subproject())
 tests_wanted = get_option('tests').disable_auto_if(meson.is_subproject())
 
+# Real peers for the tests and the benchmarks. `./dev` unpacks them.
+proxies = [meson.current_source_dir() / '.toolchains/proxies/usr/sbin', '/usr/sbin']
+nginx = find_program('nginx', dirs: proxies, required: tests_wanted.enabled() and 'http' in optional_deps)
+nginx_args = nginx.found() ? ['-DNGINX="@0@"'.format(nginx.full_path())] : []
+
 if examples_wanted.allowed()
   subdir('examples')
 endif

@@ -24,6 +24,13 @@ if json.found()
   parts += {'name': 'admin', 'about': 'An admin server with a dashboard', 'generated': page, 'uses': ['metrics'], 'public': [], 'private': [json]}
 endif
 
+http_wanted = get_option('http').disable_auto_if(meson.is_subproject())
+http_tls = dependency('openssl', version: '>=3', include_type: 'system', required: http_wanted)
+url = dependency('boost', modules: 'url', required: http_wanted)
+if http_tls.found() and url.found()
+  parts += {'name': 'http', 'about': 'An HTTP client and helpers for a server', 'uses': [], 'public': [http_tls], 'private': [url]}
+endif
+
 fleet_wanted = get_option('fleet').disable_auto_if(meson.is_subproject())
 fleet_wanted = fleet_wanted.require(boost.version().version_compare('>=1.84'), error_message: 'it needs Boost.Redis, from Boost 1.84')
 if boost.version().version_compare('<1.84')
