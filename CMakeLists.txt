@@ -70,6 +70,11 @@ if(BREAKWATER_HTTP)
   breakwater_add_optional(http PUBLIC OpenSSL::SSL PRIVATE Boost::url)
 endif()
 
+if(BREAKWATER_GRPC)
+  breakwater_find(gRPC::grpc++ gRPC CONFIG)
+  breakwater_add_optional(grpc PUBLIC gRPC::grpc++)
+endif()
+
 if(BREAKWATER_FLEET)
   if(Boost_VERSION_STRING AND Boost_VERSION_STRING VERSION_LESS 1.84)
     message(FATAL_ERROR "BREAKWATER_FLEET needs Boost.Redis, from Boost 1.84, but found Boost ${Boost_VERSION_STRING}.")

@@ -25,6 +25,9 @@ if 'settings' in optional_deps and 'admin' in optional_deps
     link_with: shop,
   )
 endif
+if 'grpc' in optional_deps
+  subdir('grpc')
+endif
 if 'fleet' in optional_deps
   static_library('fleet_example', 'fleet.cpp', dependencies: optional_deps['fleet'])
 endif

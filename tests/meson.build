@@ -129,6 +129,7 @@ if cobalt.found()
   test('cobalt', executable('cobalt_tests', 'real/cobalt.cpp', dependencies: [test_deps, cobalt], link_with: test_main), suite: 'real')
 endif
 
+subdir('grpc')
 subdir('http')
 subdir('optional')
 subdir('redis')

@@ -31,6 +31,11 @@ if http_tls.found() and url.found()
   parts += {'name': 'http', 'about': 'An HTTP client and helpers for a server', 'uses': [], 'public': [http_tls], 'private': [url]}
 endif
 
+grpc = dependency('grpc++', include_type: 'system', required: get_option('grpc').disable_auto_if(meson.is_subproject()))
+if grpc.found()
+  parts += {'name': 'grpc', 'about': 'Guarded gRPC calls and helpers for a server', 'uses': [], 'public': [grpc], 'private': []}
+endif
+
 fleet_wanted = get_option('fleet').disable_auto_if(meson.is_subproject())
 fleet_wanted = fleet_wanted.require(boost.version().version_compare('>=1.84'), error_message: 'it needs Boost.Redis, from Boost 1.84')
 if boost.version().version_compare('<1.84')
