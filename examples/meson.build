@@ -1,13 +1,16 @@
-shop = static_library('shop', 'gateway/gateway.cpp', 'gateway/http_io.cpp', 'gateway/mock_service.cpp', 'gateway/traffic.cpp', dependencies: breakwater_dep)
-gateway = executable('gateway', 'gateway/drill.cpp', 'gateway/main.cpp', dependencies: breakwater_dep, link_with: shop)
-foreach fault : ['hang', '500', 'refuse']
-  test('gateway-' + fault, gateway, args: ['--quick', '--fault', fault], suite: 'examples')
-endforeach
-
 # Each checks its own result.
 foreach name : ['errors', 'own_policy', 'plain_asio', 'quick_start', 'replicas', 'tour', 'virtual_time']
   test(name, executable(name, name + '.cpp', dependencies: breakwater_dep), suite: 'examples')
 endforeach
+
+if 'http' in optional_deps
+  shop = static_library('shop', 'gateway/gateway.cpp', 'gateway/mock_service.cpp', 'gateway/server.cpp', 'gateway/traffic.cpp', dependencies: optional_deps['http'])
+  gateway = executable('gateway', 'gateway/drill.cpp', 'gateway/main.cpp', dependencies: optional_deps['http'], link_with: shop)
+  foreach fault : ['hang', '500', 'refuse']
+    test('gateway-' + fault, gateway, args: ['--quick', '--fault', fault], suite: 'examples')
+  endforeach
+  test('http_service', executable('http_service', 'http_service.cpp', dependencies: optional_deps['http'], link_with: shop), suite: 'examples')
+endif
 
 sample_settings = meson.current_source_dir() / 'gateway/pipelines.toml'
 if 'settings' in optional_deps
@@ -16,12 +19,12 @@ if 'settings' in optional_deps
   fan_out = executable('fan_out', 'fan_out.cpp', dependencies: optional_deps['settings'])
   test('fan_out', fan_out, args: files('fan_out.toml'), suite: 'examples')
 endif
-if 'settings' in optional_deps and 'admin' in optional_deps
+if 'http' in optional_deps and 'settings' in optional_deps and 'admin' in optional_deps
   executable(
     'gateway_serve',
     'gateway/serve.cpp',
     cpp_args: '-DDEFAULT_SETTINGS="@0@"'.format(sample_settings),
-    dependencies: [optional_deps['settings'], optional_deps['admin']],
+    dependencies: [optional_deps['http'], optional_deps['settings'], optional_deps['admin']],
     link_with: shop,
   )
 endif

@@ -7,7 +7,6 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
-#include <algorithm>
 #include <cstdio>
 
 namespace shop {
@@ -18,66 +17,64 @@ using namespace std::chrono_literals;
 class drill {
 public:
     drill(const asio::any_io_executor& executor, bool is_protected)
-        : is_protected_(is_protected),
-          price_(executor, "19.99"),
-          stock_(executor, "42"),
-          reviews_(executor, R"(["good"])"),
-          breaker_(executor, breaker_options),
+        : services_(executor),
           tick_(executor, std::chrono::steady_clock::now()),
+          gateway_{connect("price", {services_.price.url()}, "null", is_protected),
+                   connect("stock", services_.stock_urls(), "null", is_protected),
+                   connect("reviews", {services_.reviews.url()}, "[]", is_protected)},
           front_(executor, [this](request question) { return gateway_.answer(std::move(question)); }),
-          clients_(front_.address())
+          clients_(executor, front_.url())
     {
-        gateway_.price.get = [this](std::string target) { return get(price_.address(), std::move(target)); };
-        gateway_.stock.get = [this](std::string target) { return get_stock(std::move(target)); };
-        gateway_.reviews.get = [this](std::string target) {
-            return get(reviews_.address(), std::move(target));
-        };
-        if (is_protected) {
-            gateway_.price.guard =
-                protect(executor, "price", bw::circuit_breaker(executor, breaker_options), "null");
-            gateway_.stock.guard = protect(executor, "stock", breaker_, "null");
-            gateway_.reviews.guard =
-                protect(executor, "reviews", bw::circuit_breaker(executor, breaker_options), "[]");
-        }
-        breaker_.on_state_change([this](const bw::state_change& change) {
-            result_.trial_rounds += change.to == bw::circuit_state::half_open ? 1 : 0;
-            result_.has_recovered = change.to == bw::circuit_state::closed;
-        });
     }
 
     asio::awaitable<void> run(drill_plan plan)
     {
-        std::puts("   time  stock    breaker    answered  degraded  failed  reached stock   p99 ms");
+        std::puts("   time  stock service  ejected  answered  degraded  failed  reached stock   p99 ms");
         asio::co_spawn(tick_.get_executor(), clients_.run(), asio::detached);
-        co_await watch("healthy", plan.before);
-        const int reached_before = stock_.requests();
-        stock_.set(plan.kind);
-        co_await watch("BROKEN", plan.outage);
-        result_.reached_while_sick = stock_.requests() - reached_before;
-        stock_.set(fault::none);
-        co_await watch("healed", plan.after);
+        co_await watch("healthy", plan.healthy);
+
+        services_.set_stock(plan.kind, 1);
+        result_.with_one_lost = co_await watch("1 of 3 BROKEN", plan.one_lost);
+
+        services_.set_stock(plan.kind, 3);
+        co_await watch("ALL BROKEN", plan.all_lost - 1s);
+        const int reached_before = services_.stock_requests();
+        co_await watch("ALL BROKEN", 1s);
+        result_.attempts_with_all_lost = services_.stock_requests() - reached_before;
+
+        services_.set_stock(fault::none, 3);
+        co_await watch("healed", plan.healed - row_length);
+        result_.at_the_end = co_await watch("healed", row_length);
 
         clients_.stop();
         while (clients_.in_flight() != 0)
             co_await wait(10ms);
         result_.clients.add(clients_.take());
         front_.close();
-        for (mock_service* each : {&price_, &stock_, &reviews_})
-            each->stop();
+        services_.stop();
     }
 
     const drill_result& result() const noexcept { return result_; }
 
 private:
-    // Runs in the same turn as the breaker's decision, so it sees the state that admitted the call.
-    asio::awaitable<response> get_stock(std::string target)
+    static constexpr auto row_length = 500ms;
+
+    bw::http::client connect(const std::string& name, const std::vector<std::string>& urls,
+                             const std::string& spare, bool is_protected)
     {
-        const bw::circuit_state state = breaker_.state();
-        result_.sent_while_open += state == bw::circuit_state::open ? 1 : 0;
-        result_.trials += state == bw::circuit_state::half_open ? 1 : 0;
-        const auto counted = stock_calls_;
-        result_.most_in_flight = std::max(result_.most_in_flight, static_cast<int>(counted.use_count()) - 1);
-        co_return co_await get(stock_.address(), std::move(target));
+        const auto executor = tick_.get_executor();
+        return {executor,
+                name,
+                urls,
+                {.pipeline = is_protected ? protect(executor, name, spare) : bw::pipeline<response>()}};
+    }
+
+    long ejected_replicas() const
+    {
+        for (const bw::stage_info& each : gateway_.stock.pipeline().describe().stages)
+            if (each.endpoints)
+                return each.endpoints->ejected;
+        return 0;
     }
 
     asio::awaitable<void> wait(std::chrono::milliseconds length)
@@ -87,32 +84,29 @@ private:
         return tick_.async_wait(asio::use_awaitable);
     }
 
-    asio::awaitable<void> watch(const char* health, std::chrono::milliseconds length)
+    asio::awaitable<tally> watch(const char* health, std::chrono::milliseconds length)
     {
+        tally whole;
         for (const auto end = elapsed_ + length; elapsed_ < end;) {
-            const int reached_before = stock_.requests();
-            co_await wait(500ms);
+            const int reached_before = services_.stock_requests();
+            co_await wait(row_length);
             const tally recent = clients_.take();
-            const std::string state(is_protected_ ? to_string(breaker_.state()) : "-");
-            std::printf("%6.1fs  %-8s %-10s %8d %9d %7d %14d %8.1f\n",
-                        std::chrono::duration<double>(elapsed_).count(), health, state.c_str(),
-                        recent.answered, recent.degraded, recent.failed, stock_.requests() - reached_before,
-                        recent.p99_ms());
+            std::printf("%6.1fs  %-14s %7ld %9d %9d %7d %14d %8.1f\n",
+                        std::chrono::duration<double>(elapsed_).count(), health, ejected_replicas(),
+                        recent.answered, recent.degraded, recent.failed,
+                        services_.stock_requests() - reached_before, recent.p99_ms());
             std::fflush(stdout);
-            result_.clients.add(recent);
+            whole.add(recent);
         }
+        result_.clients.add(whole);
+        co_return whole;
     }
 
-    bool is_protected_;
-    mock_service price_;
-    mock_service stock_;
-    mock_service reviews_;
-    bw::circuit_breaker breaker_;
+    services services_;
     asio::steady_timer tick_;
     gateway gateway_;
     server front_;
     traffic clients_;
-    std::shared_ptr<int> stock_calls_ = std::make_shared<int>(); // each call in flight holds a copy
     std::chrono::milliseconds elapsed_{};
     drill_result result_;
 };

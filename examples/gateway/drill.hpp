@@ -7,22 +7,20 @@
 
 namespace shop {
 
-/// One outage of the stock service, between a healthy spell and a recovery.
+/// The stock service loses one replica, then all three, and then heals.
 struct drill_plan {
     fault kind = fault::hang;
-    std::chrono::milliseconds before{1500};
-    std::chrono::milliseconds outage{4000};
-    std::chrono::milliseconds after{2500};
+    std::chrono::milliseconds healthy{1000};
+    std::chrono::milliseconds one_lost{2500};
+    std::chrono::milliseconds all_lost{4000};
+    std::chrono::milliseconds healed{2500};
 };
 
 struct drill_result {
     tally clients;
-    int reached_while_sick = 0;
-    int most_in_flight = 0; ///< Calls to the stock service at one time.
-    int sent_while_open = 0;
-    int trials = 0;
-    int trial_rounds = 0;
-    bool has_recovered = false;
+    tally with_one_lost;
+    tally at_the_end;               ///< In the last half second.
+    int attempts_with_all_lost = 0; ///< In the last second of the outage.
 };
 
 /// Runs the gateway, its services and its clients on real sockets, and prints a timeline.

@@ -22,11 +22,6 @@ std::string product_id(const request& question)
     return std::ranges::all_of(id, [](char each) { return each >= '0' && each <= '9'; }) ? id : "";
 }
 
-asio::awaitable<response> ask(const upstream& service, const request& question, const std::string& id)
-{
-    return service.guard([&] { return service.get("/" + id); }, bw::http::options_for(question));
-}
-
 } // namespace
 
 response spare_part(const std::string& json)
@@ -35,13 +30,13 @@ response spare_part(const std::string& json)
 }
 
 bw::pipeline<response> protect(const asio::any_io_executor& executor, const std::string& name,
-                               const bw::circuit_breaker& breaker, const std::string& spare)
+                               const std::string& spare)
 {
     return bw::pipeline_builder{executor, name}
         .fallback(spare_part(spare))
         .timeout(400ms)
-        .retry({.max_attempts = 2, .backoff = bw::exponential_backoff{.initial = 20ms}})
-        .circuit_breaker(breaker)
+        .retry({.backoff = bw::exponential_backoff{.initial = 20ms}})
+        .balancer({}, {.slow_start = 1s, .longest_open_for = 1s}) // short, for a short demo
         .bulkhead({.max_concurrent = 32})
         .timeout(150ms)
         .build();
@@ -53,8 +48,8 @@ asio::awaitable<response> gateway::answer(request question) const
     if (id.empty())
         co_return json_response(http::status::not_found, R"({"error":"try /product/1"})");
 
-    const auto parts =
-        co_await bw::gather(ask(price, question, id), ask(stock, question, id), ask(reviews, question, id));
+    const std::string target = "/" + id;
+    const auto parts = co_await bw::gather(price.get(target), stock.get(target), reviews.get(target));
 
     const auto& [its_price, its_stock, its_reviews] = parts;
     auto status = http::status::ok;

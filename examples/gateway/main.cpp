@@ -1,5 +1,4 @@
 #include "drill.hpp"
-#include "gateway.hpp"
 
 #include <cstdio>
 #include <exception>
@@ -21,13 +20,12 @@ void compare(const drill_result& with, const drill_result& without)
     const auto row = [](const char* name, double left, double right) {
         std::printf("%-40s %10.0f %10.0f\n", name, left, right);
     };
-    std::printf("\n%-40s %10s %10s\n", "The same outage", "Breakwater", "without");
+    std::printf("\n%-40s %10s %10s\n", "The same outage", "Breakwater", "no policy");
     row("clients answered", with.clients.answered, without.clients.answered);
     row("  of them, with a fallback for one part", with.clients.degraded, without.clients.degraded);
     row("clients not answered", with.clients.failed, without.clients.failed);
     row("p99 latency, ms", with.clients.p99_ms(), without.clients.p99_ms());
-    row("calls that reached the sick service", with.reached_while_sick, without.reached_while_sick);
-    row("most calls piled up on it", with.most_in_flight, without.most_in_flight);
+    row("calls a second to the broken service", with.attempts_with_all_lost, without.attempts_with_all_lost);
 }
 
 bool verify(const drill_result& result)
@@ -39,13 +37,13 @@ bool verify(const drill_result& result)
     std::puts("");
     const bool answered =
         check(result.clients.failed == 0 && result.clients.answered > 0, "every client was answered");
-    const bool spared =
-        check(result.sent_while_open == 0 && result.trial_rounds > 0 &&
-                  result.trials <= result.trial_rounds * breaker_options.trial_calls.get(),
-              "once the breaker was open, the service got only trial calls (" +
-                  std::to_string(result.trials) + " in " + std::to_string(result.trial_rounds) + " rounds)");
-    const bool recovered = check(result.has_recovered, "the breaker closed after the service healed");
-    return answered && spared && recovered;
+    const bool routed =
+        check(result.with_one_lost.degraded == 0, "with one replica broken, no answer was degraded");
+    const bool spared = check(result.attempts_with_all_lost < traffic::per_second / 2,
+                              "with all broken, most calls were kept from them");
+    const bool recovered =
+        check(result.at_the_end.degraded == 0, "answers were whole again after the service healed");
+    return answered && routed && spared && recovered;
 }
 
 int run(std::span<char*> arguments)
@@ -58,7 +56,7 @@ int run(std::span<char*> arguments)
         const std::string_view option = arguments[i];
         if (option == "--quick") {
             is_quick = true;
-            plan = {plan.kind, 500ms, 1500ms, 2000ms};
+            plan = {plan.kind, 500ms, 1000ms, 3000ms, 2000ms};
         } else if (option == "--fault" && i + 1 < arguments.size() && faults.contains(arguments[i + 1])) {
             plan.kind = faults.at(arguments[++i]);
         } else {
@@ -70,7 +68,7 @@ int run(std::span<char*> arguments)
     std::printf("With Breakwater: %d clients a second, each page from three services\n", traffic::per_second);
     const drill_result with = run_drill(plan, true);
     if (!is_quick) {
-        std::puts("\nWithout Breakwater");
+        std::puts("\nWith no policy");
         compare(with, run_drill(plan, false));
     }
     return verify(with) ? 0 : 1;

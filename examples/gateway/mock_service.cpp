@@ -33,4 +33,34 @@ asio::awaitable<response> mock_service::answer()
     co_return json_response(http::status::ok, body_);
 }
 
+services::services(const asio::any_io_executor& executor)
+    : price(executor, "19.99"),
+      reviews(executor, R"(["good"])"),
+      stock{{{executor, "42"}, {executor, "42"}, {executor, "42"}}}
+{
+}
+
+void services::set_stock(fault now, std::size_t replicas)
+{
+    for (std::size_t i = 0; i < stock.size(); ++i)
+        stock[i].set(i < replicas ? now : fault::none);
+}
+
+std::vector<std::string> services::stock_urls() const
+{
+    return {stock[0].url(), stock[1].url(), stock[2].url()};
+}
+
+int services::stock_requests() const noexcept
+{
+    return stock[0].requests() + stock[1].requests() + stock[2].requests();
+}
+
+void services::stop()
+{
+    price.set(fault::refuse);
+    reviews.set(fault::refuse);
+    set_stock(fault::refuse, stock.size());
+}
+
 } // namespace shop

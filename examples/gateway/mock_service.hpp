@@ -1,10 +1,12 @@
 #pragma once
 
-#include "http_io.hpp"
+#include "server.hpp"
 
 #include <boost/asio/steady_timer.hpp>
 
+#include <array>
 #include <string>
+#include <vector>
 
 namespace shop {
 
@@ -16,9 +18,8 @@ public:
     mock_service(const asio::any_io_executor& executor, std::string body);
 
     void set(fault now);
-    void stop() { set(fault::refuse); }
 
-    const tcp::endpoint& address() const noexcept { return server_.address(); }
+    std::string url() const { return server_.url(); }
     int requests() const noexcept { return requests_; }
 
 private:
@@ -29,6 +30,21 @@ private:
     int requests_ = 0;
     asio::steady_timer hang_; // never expires; cancelled when the fault changes
     server server_;
+};
+
+/// The shop's services. The stock service has three replicas.
+struct services {
+    explicit services(const asio::any_io_executor& executor);
+
+    /// The first `replicas` of the stock service get the fault, and the others are well.
+    void set_stock(fault now, std::size_t replicas);
+    std::vector<std::string> stock_urls() const;
+    int stock_requests() const noexcept;
+    void stop();
+
+    mock_service price;
+    mock_service reviews;
+    std::array<mock_service, 3> stock;
 };
 
 } // namespace shop

@@ -49,14 +49,16 @@ std::optional<arguments> parse(std::span<char*> words)
     return words.empty() ? std::optional(given) : std::nullopt;
 }
 
-asio::awaitable<void> cause_outages(std::array<mock_service*, 3> services)
+// In turn: one replica of the stock service, the price service, all of the stock service, and the reviews.
+asio::awaitable<void> cause_outages(services& behind)
 {
-    constexpr std::array faults{fault::hang, fault::error, fault::refuse, fault::hang};
+    constexpr std::array faults{fault::hang, fault::error, fault::refuse};
     asio::steady_timer timer(co_await asio::this_coro::executor);
     for (std::size_t turn = 0;; ++turn) {
         for (const fault now : {fault::none, faults[turn % faults.size()]}) {
-            for (mock_service* each : services)
-                each->set(each == services[turn % services.size()] ? now : fault::none);
+            behind.set_stock(now, std::array<std::size_t, 4>{1, 0, 3, 0}[turn % 4]);
+            behind.price.set(turn % 4 == 1 ? now : fault::none);
+            behind.reviews.set(turn % 4 == 3 ? now : fault::none);
             timer.expires_after(now == fault::none ? 6s : 10s);
             co_await timer.async_wait(asio::use_awaitable);
         }
@@ -94,9 +96,7 @@ void serve(const arguments& given)
     asio::io_context context(1);
     asio::signal_set signals(context, SIGHUP, SIGINT, SIGTERM);
     const auto ex = context.get_executor();
-    mock_service price(ex, "19.99");
-    mock_service stock(ex, "42");
-    mock_service reviews(ex, R"(["good"])");
+    services behind(ex);
 
     // [operate]
     const auto is_timeout = [](const bw::failure& why) { return why.code == bw::errc::timed_out; };
@@ -112,21 +112,21 @@ void serve(const arguments& given)
     const bw::admin_server admin{ex, registry, {.port = given.admin_port}};
     // [operate]
 
-    const auto connect = [&](mock_service& service, std::string_view name, const std::string& spare) {
-        return upstream{[&service](std::string target) { return get(service.address(), std::move(target)); },
-                        guard_for(name, spare_part(spare))};
+    const auto connect = [&](std::string_view name, const bw::endpoint_list& urls, const std::string& spare) {
+        return bw::http::client{ex, name, urls, {.pipeline = guard_for(name, spare_part(spare))}};
     };
-    const gateway shop{connect(price, "price", "null"), connect(stock, "stock", "null"),
-                       connect(reviews, "reviews", "[]")};
-    const server front(ex, [&](request question) { return shop.answer(std::move(question)); }, given.port);
-    traffic clients(front.address());
+    const gateway shop{connect("price", {behind.price.url()}, "null"),
+                       connect("stock", behind.stock_urls(), "null"),
+                       connect("reviews", {behind.reviews.url()}, "[]")};
+    server front(ex, [&](request question) { return shop.answer(std::move(question)); }, given.port);
+    traffic clients(ex, front.url());
 
     std::cout << std::unitbuf << "gateway:   http://" << front.address() << "/product/1\n"
               << "dashboard: http://" << admin.endpoint() << "/\n"
               << "settings:  " << given.settings << " (reload with: kill -HUP " << ::getpid() << ")\n";
     asio::co_spawn(ex, clients.run(), asio::detached);
     asio::co_spawn(ex, forget_results(clients), asio::detached);
-    asio::co_spawn(ex, cause_outages({&stock, &price, &reviews}), asio::detached);
+    asio::co_spawn(ex, cause_outages(behind), asio::detached);
     asio::co_spawn(ex, reload_on_hangup(signals, settings),
                    [&](const std::exception_ptr&) { context.stop(); });
     context.run();

@@ -1,7 +1,6 @@
 #include "traffic.hpp"
 
-#include <breakwater/http.hpp>
-#include <breakwater/timeout.hpp>
+#include <breakwater/pipeline_builder.hpp>
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
@@ -31,6 +30,12 @@ double tally::p99_ms() const
     return std::chrono::duration<double, std::milli>(sorted[sorted.size() * 99 / 100]).count();
 }
 
+traffic::traffic(const asio::any_io_executor& executor, const std::string& gateway_url)
+    : gateway_(executor, "clients", {gateway_url},
+               {.pipeline = breakwater::pipeline_builder{executor}.timeout(1s).build()})
+{
+}
+
 asio::awaitable<void> traffic::run()
 {
     asio::steady_timer pace(co_await asio::this_coro::executor, std::chrono::steady_clock::now());
@@ -43,11 +48,10 @@ asio::awaitable<void> traffic::run()
 
 asio::awaitable<void> traffic::visit(int product)
 {
-    const breakwater::timeout patience(co_await asio::this_coro::executor, 1s);
     const std::string target = "/product/" + std::to_string(product);
     const auto began = std::chrono::steady_clock::now();
     ++in_flight_;
-    const auto reply = co_await patience(get(gateway_, target), breakwater::as_outcome);
+    const auto reply = co_await gateway_.get(target, breakwater::as_outcome);
     --in_flight_;
     recent_.latencies.push_back(std::chrono::steady_clock::now() - began);
     if (!reply || reply.value().result_int() >= 300) {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "http_io.hpp"
+#include "server.hpp"
+
+#include <breakwater/http_client.hpp>
 
 #include <chrono>
 #include <vector>
@@ -23,7 +25,7 @@ class traffic {
 public:
     static constexpr int per_second = 50;
 
-    explicit traffic(tcp::endpoint gateway) : gateway_(std::move(gateway)) {}
+    traffic(const asio::any_io_executor& executor, const std::string& gateway_url);
 
     /// Sends requests until `stop`.
     asio::awaitable<void> run();
@@ -37,7 +39,7 @@ public:
 private:
     asio::awaitable<void> visit(int product);
 
-    tcp::endpoint gateway_;
+    breakwater::http::client gateway_;
     tally recent_;
     int in_flight_ = 0;
     bool is_stopped_ = false;

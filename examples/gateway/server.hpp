@@ -1,6 +1,6 @@
 #pragma once
 
-// A plain HTTP client and server on Beast. Nothing here knows of Breakwater.
+// A plain HTTP server on Beast. Nothing here knows of Breakwater.
 
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -8,6 +8,7 @@
 #include <boost/beast/http/string_body.hpp>
 
 #include <functional>
+#include <list>
 #include <string>
 
 namespace shop {
@@ -17,9 +18,6 @@ namespace http = boost::beast::http;
 using tcp = asio::ip::tcp;
 using request = http::request<http::string_body>;
 using response = http::response<http::string_body>;
-
-/// One GET on a connection of its own.
-asio::awaitable<response> get(tcp::endpoint server, std::string target);
 
 response json_response(http::status status, std::string body);
 
@@ -32,18 +30,20 @@ public:
     server(const asio::any_io_executor& executor, handler answer, unsigned short port = 0);
 
     const tcp::endpoint& address() const noexcept { return address_; }
+    std::string url() const { return "http://127.0.0.1:" + std::to_string(address_.port()); }
 
-    /// While closed, connections are refused. It opens again on the same port.
+    /// While closed, it has no connections and refuses new ones. It opens again on the same port.
     void open();
-    void close() { acceptor_.close(); }
+    void close();
 
 private:
     asio::awaitable<void> accept();
-    asio::awaitable<void> converse(tcp::socket peer);
+    asio::awaitable<void> converse(tcp::socket& peer);
 
     tcp::acceptor acceptor_;
     tcp::endpoint address_;
     handler answer_;
+    std::list<tcp::socket> peers_;
 };
 
 } // namespace shop

@@ -1,4 +1,4 @@
-#include "http_io.hpp"
+#include "server.hpp"
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
@@ -14,19 +14,6 @@
 namespace shop {
 
 using asio::use_awaitable;
-
-asio::awaitable<response> get(tcp::endpoint server, std::string target)
-{
-    tcp::socket socket(co_await asio::this_coro::executor);
-    co_await socket.async_connect(server, use_awaitable);
-    request question(http::verb::get, target, 11);
-    question.set(http::field::host, "localhost");
-    co_await http::async_write(socket, question, use_awaitable);
-    boost::beast::flat_buffer buffer;
-    response reply;
-    co_await http::async_read(socket, buffer, reply, use_awaitable);
-    co_return reply;
-}
 
 response json_response(http::status status, std::string body)
 {
@@ -51,6 +38,13 @@ void server::open()
     asio::co_spawn(acceptor_.get_executor(), accept(), asio::detached);
 }
 
+void server::close()
+{
+    acceptor_.close();
+    for (tcp::socket& each : peers_)
+        each.close();
+}
+
 asio::awaitable<void> server::accept()
 {
     asio::steady_timer pause(acceptor_.get_executor());
@@ -64,20 +58,24 @@ asio::awaitable<void> server::accept()
             pause.expires_after(std::chrono::milliseconds(10));
             co_await pause.async_wait(use_awaitable);
         } else {
-            asio::co_spawn(acceptor_.get_executor(), converse(std::move(peer)), asio::detached);
+            const auto added = peers_.insert(peers_.end(), std::move(peer));
+            asio::co_spawn(acceptor_.get_executor(), converse(*added),
+                           [this, added](const std::exception_ptr& /*any*/) { peers_.erase(added); });
         }
     }
 }
 
 // Ends, by an exception, when the peer hangs up.
-asio::awaitable<void> server::converse(tcp::socket peer)
+asio::awaitable<void> server::converse(tcp::socket& peer)
 {
+    peer.set_option(tcp::no_delay(true));
     boost::beast::flat_buffer buffer;
     for (bool keep_alive = true; keep_alive;) {
         request question;
         co_await http::async_read(peer, buffer, question, use_awaitable);
         keep_alive = question.keep_alive();
         response reply = co_await answer_(std::move(question));
+        keep_alive = keep_alive && reply.keep_alive();
         reply.keep_alive(keep_alive);
         co_await http::async_write(peer, reply, use_awaitable);
     }
