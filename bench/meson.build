@@ -27,3 +27,26 @@ drills = executable('drills', 'drills/main.cpp', 'drills/trial.cpp', build_by_de
 if bench_wanted.enabled()
   test('drills', drills, args: [meson.current_build_dir()], suite: 'bench', timeout: 600)
 endif
+
+haproxy = find_program('haproxy', dirs: proxies, required: false)
+curl = dependency('libcurl', include_type: 'system', required: false)
+if 'http' in optional_deps and nginx.found() and haproxy.found() and curl.found()
+  loopback = executable(
+    'loopback_drills',
+    'loopback/chain.cpp',
+    'loopback/clients.cpp',
+    'loopback/main.cpp',
+    'loopback/open_loop.cpp',
+    'loopback/replicas.cpp',
+    '../examples/gateway/server.cpp',
+    '../tests/support/child_process.cpp',
+    '../tests/support/loopback.cpp',
+    build_by_default: bench_wanted.enabled(),
+    cpp_args: [nginx_args, '-DHAPROXY="@0@"'.format(haproxy.full_path()), '-DCONFIGURATIONS="@0@/loopback"'.format(meson.current_source_dir())],
+    dependencies: [optional_deps['http'], curl],
+    include_directories: ['../examples', '../tests'],
+  )
+  if bench_wanted.enabled()
+    test('chain', loopback, args: 'chain', suite: 'bench', timeout: 300)
+  endif
+endif

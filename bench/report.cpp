@@ -1,6 +1,7 @@
 // Turns a file of names and figures into the tables and the chart of docs/performance.md.
 
 #include "svg.hpp"
+#include "table.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -11,8 +12,9 @@
 
 namespace {
 
+using bench::cells;
 using bench::fixed;
-using cells = std::vector<std::string>;
+using bench::print_row;
 
 class report {
 public:
@@ -75,25 +77,18 @@ private:
         return std::isnan(value) ? "-" : fixed(value, decimals);
     }
 
-    static void row(const cells& each)
-    {
-        for (const std::string& cell : each)
-            std::cout << "| " << cell << ' ';
-        std::cout << "|\n";
-    }
-
     static void table(const std::string& title, const cells& heads)
     {
-        std::cout << "\n### " << title << "\n\n";
-        row(heads);
-        row(cells(heads.size(), "---"));
+        std::cout << "\n### " << title << '\n';
+        bench::print_heads(heads);
     }
 
     static void target(const std::string& name, double value, double most, const std::string& unit,
                        const std::string& more = {})
     {
         const char* verdict = value <= most ? "met" : "**missed**";
-        row({name, show(value, 2) + unit + more, fixed(most, 2) + unit, std::isnan(value) ? "-" : verdict});
+        print_row(
+            {name, show(value, 2) + unit + more, fixed(most, 2) + unit, std::isnan(value) ? "-" : verdict});
     }
 
     void targets() const
@@ -146,7 +141,7 @@ private:
             {"tower/bare", "tokio, bare"},
             {"tower/three", "tower: retry, concurrency limit, timeout"}};
         for (const auto& [name, label] : rows)
-            row({label, show(at(name + "/ready")), show(at(name + "/suspends"))});
+            print_row({label, show(at(name + "/ready")), show(at(name + "/suspends"))});
         std::cout << "\nTwo threads sharing tower's concurrency limit make "
                   << show(1000 / at("tower/two threads"), 1) << " M calls/s. Five policies take "
                   << show(at("http/percent"), 1) << "% off the throughput of keep-alive HTTP requests of "
@@ -175,7 +170,7 @@ private:
             cells each{name};
             for (const std::string& column : columns)
                 each.push_back(cell(std::string(group).append("/").append(name).append("/").append(column)));
-            row(each);
+            print_row(each);
         }
     }
 
@@ -209,8 +204,8 @@ private:
             for (const std::string kind :
                  {"bare", "equal", "mixed", "all expire, spread out", "all expire at once"}) {
                 const std::string name = std::string("scale/").append(size).append("/").append(kind);
-                row({size, kind, show(at(name + "/ns")), show(at(name + "/bytes")),
-                     show(at(name + "/p50") / 1000, 2), show(at(name + "/p99") / 1000, 2)});
+                print_row({size, kind, show(at(name + "/ns")), show(at(name + "/bytes")),
+                           show(at(name + "/p50") / 1000, 2), show(at(name + "/p99") / 1000, 2)});
             }
         }
     }

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Runs every benchmark in one go. Each part adds lines of a name, a tab and a figure to one file.
 
+loopback_drills=(replicas chain clients)
+
 has_tower() {
     command -v cargo >/dev/null && compgen -G '/usr/share/cargo/registry/tower-0.4*' >/dev/null
 }
@@ -49,11 +51,14 @@ measure() {
     done
     build/bench/bench/report $FIGURES build/bench/overhead.svg | tee build/bench/figures.md
     build/bench/bench/drills build/bench | tee build/bench/drills.md
+    for part in "${loopback_drills[@]}"; do
+        build/bench/bench/loopback_drills "$part" | tee "build/bench/$part.md"
+    done
 }
 
 publish() {
     cp build/bench/{overhead,drills}.svg docs/images/
-    for part in figures drills; do
+    for part in figures drills "${loopback_drills[@]}"; do
         sed -i -e "/^<!-- $part -->/,/^<!-- end -->/{//!d}" -e "/^<!-- $part -->/r build/bench/$part.md" docs/performance.md
     done
 }

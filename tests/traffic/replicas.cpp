@@ -1,5 +1,6 @@
 // What callers get from a balancer with default options while replicas fail, on virtual time.
 
+#include "replica_model.hpp"
 #include "service.hpp"
 
 #include <breakwater/breakwater.hpp>
@@ -26,7 +27,6 @@ constexpr std::array fault_names{"none",          "one refuses",  "one hangs",  
 // In seconds.
 constexpr double fault_begins = 10;
 constexpr double fault_ends = 70;
-constexpr double mean_work = 0.02;
 
 struct setting {
     std::uint64_t seed;
@@ -34,8 +34,15 @@ struct setting {
     int workers; ///< Of each replica.
     fault trouble;
 
-    double rate() const { return 0.45 * replicas * workers / mean_work; }
+    double rate() const { return 0.45 * replicas * workers / replica_model::mean_work; }
     bool hits_all() const { return trouble >= fault::all_have_errors; }
+
+    replica_fault of_one_replica() const
+    {
+        using enum replica_fault;
+        return std::array{none, refuses, hangs, is_slow, is_flaky, has_some_errors, refuses, hangs}.at(
+            static_cast<std::size_t>(trouble));
+    }
 };
 
 struct call_log {
@@ -50,14 +57,11 @@ struct call_log {
 class trial {
 public:
     trial(const setting& chosen, double end)
-        : chosen_(chosen), workers_(static_cast<std::size_t>(chosen.replicas))
+        : chosen_(chosen), replicas_(static_cast<std::size_t>(chosen.replicas), replica_model(chosen.workers))
     {
         std::vector<std::string> names;
-        for (auto& each : workers_) {
+        while (names.size() < replicas_.size())
             names.push_back(std::to_string(names.size()));
-            for (int i = 0; i < chosen.workers; ++i)
-                each.push(0);
-        }
         const auto guard = bw::pipeline_builder{context_}.retry().balancer(names).timeout(500ms).build();
         while (now() < end) {
             time_.advance(from_seconds(dice_.exponential() / chosen.rate()));
@@ -109,32 +113,15 @@ private:
         ++entry.attempts;
         const bool is_hit =
             now() >= fault_begins && now() < fault_ends && (replica == 0 || chosen_.hits_all());
-        const fault trouble = is_hit ? chosen_.trouble : fault::none;
-        const bool fails = dice_.happens(trouble == fault::is_flaky          ? 0.6
-                                         : trouble == fault::all_have_errors ? 0.15
-                                                                             : 0);
-
-        if (trouble == fault::hangs || trouble == fault::all_hang)
-            co_await bw::testing::sleep(bw::forever);
-        if (fails || trouble == fault::refuses || trouble == fault::all_refuse) {
-            co_await bw::testing::sleep(500us);
-            co_return reply{asio::error::connection_refused};
-        }
-        // A replica goes on working for callers who have given up.
-        constexpr double spread = 0.3;
-        const double work = mean_work * std::exp(spread * (dice_.normal() - (spread / 2))) *
-                            (trouble == fault::is_slow ? 10 : 1);
-        const double done_at = std::max(workers_[replica].top(), now()) + work;
-        workers_[replica].pop();
-        workers_[replica].push(done_at);
-        co_await bw::testing::sleep(from_seconds(done_at - now()));
-        co_return reply();
+        const auto answer =
+            replicas_[replica].answer(now(), is_hit ? chosen_.of_one_replica() : replica_fault::none, dice_);
+        co_await bw::testing::sleep(answer.after);
+        co_return answer.is_good ? reply() : reply{asio::error::connection_refused};
     }
 
     setting chosen_;
     chance dice_{chosen_.seed};
-    std::vector<std::priority_queue<double, std::vector<double>, std::greater<>>>
-        workers_; // when each is free
+    std::vector<replica_model> replicas_;
     std::deque<call_log> log_;
     asio::io_context context_{1};
     bw::testing::virtual_time time_{context_, chosen_.seed};
