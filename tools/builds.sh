@@ -15,31 +15,31 @@ configure() {
     # Unity builds parse Asio once for each target instead of once for each file.
     local options=(-Dwerror=true -Doptimization=0 -Dunity=on -Dunity_size=13)
     # Features are asked for by name, so that a missing package is an error and not a silent gap.
-    local everything=(-Dauto_features=enabled -Dbench=disabled -Dfleet=disabled)
+    local everything=(-Dauto_features=enabled -Dbench=disabled -Dfleet=disabled -Dgrpc=disabled)
     local core_only=(-Dauto_features=disabled -Dexamples=enabled)
     # Frames that are recycled would hide a use after free.
     local no_recycling=-DBOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING
     if [[ $name = *newest ]]; then
         need_newest_toolchain
         environment=("CXX=$(cached "${newest:?}"/bin/*-conda-linux-gnu-g++)" "BOOST_ROOT=$newest"
-            "PKG_CONFIG_LIBDIR=$newest/lib/pkgconfig" "PATH=$PATH:$newest/bin")
+            "PKG_CONFIG_LIBDIR=$newest/lib/pkgconfig" "PATH=$newest/bin:$PATH")
         options+=("-Dcpp_args=-isystem$newest/include" "-Dcpp_link_args=-Wl,-rpath,$newest/lib")
     elif [[ $name = tsan || $name = tidy ]]; then
         need clang-19 libclang-rt-19-dev llvm-19
         environment=("CXX=$(cached clang++-19)")
     fi
     case $name in
-    demo) options+=("${core_only[@]}" -Dwerror=false) ;;
+    demo) options+=("${core_only[@]}" -Dhttp=enabled -Dwerror=false) ;;
     serve) options+=("${everything[@]}" -Dtests=disabled -Dwerror=false) ;;
     default) options+=("${everything[@]}") ;;
-    asan) options+=("${everything[@]}" '-Db_sanitize=address,undefined' "-Dcpp_args=-g1 -fno-sanitize-recover=all $no_recycling") ;;
+    asan) options+=("${everything[@]}" -Dgrpc=enabled '-Db_sanitize=address,undefined' "-Dcpp_args=-g1 -fno-sanitize-recover=all $no_recycling") ;;
     # The examples have one thread each.
     tsan) options+=("${everything[@]}" -Dexamples=disabled -Db_sanitize=thread -Db_lundef=false -Dcpp_args=-g1) ;;
-    public-asio) options+=("${core_only[@]}" -Dtests=enabled -Dasio_internals=false) ;;
+    public-asio) options+=("${core_only[@]}" -Dtests=enabled -Dhttp=enabled -Dasio_internals=false) ;;
     optimised) options+=(-Dauto_features=disabled -Dtests=enabled -Doptimization=2) ;;
-    newest) options+=("${core_only[@]}" -Dtests=enabled -Dbench=enabled -Dfleet=enabled) ;;
+    newest) options+=("${core_only[@]}" -Dtests=enabled -Dbench=enabled -Dfleet=enabled -Dhttp=enabled -Dgrpc=enabled) ;;
     tidy) options+=(-Dauto_features=enabled -Dfleet=disabled -Dunity_size=100) ;;
-    bench) options=(-Dauto_features=disabled -Dsettings=enabled -Dbench=enabled -Db_ndebug=true) ;;
+    bench) options=(-Dauto_features=disabled -Dsettings=enabled -Dhttp=enabled -Dbench=enabled -Db_ndebug=true) ;;
     bench-newest) options+=(-Dauto_features=disabled -Dbench=enabled -Doptimization=3 -Dwerror=false -Db_ndebug=true) ;;
     esac
     local stamp="${environment[*]} ${options[*]}"
@@ -53,8 +53,10 @@ configure() {
 
 build() {
     configure "$1"
-    # Ninja may configure again, and must then still find valkey-server.
-    PATH=$PATH:$newest/bin ninja -C "build/$1" "${@:2}"
+    # Ninja may configure again, and must then still find the toolchain's own programs.
+    local path=$PATH
+    [[ $1 != *newest ]] || path=$newest/bin:$PATH
+    PATH=$path ninja -C "build/$1" "${@:2}"
 }
 
 count_results() {

@@ -81,6 +81,12 @@ need_test_tools() {
     need_proxy nginx
 }
 
+need_bench_tools() {
+    need libbenchmark-dev libcurl4-openssl-dev
+    need_proxy nginx
+    need_proxy haproxy
+}
+
 need_node_modules() {
     need npm
     [ tests/dashboard/node_modules/.complete -nt tests/dashboard/package.json ] && return 0
@@ -114,7 +120,7 @@ need_proxy() {
 newest=$PWD/.toolchains/newest
 
 need_newest_toolchain() {
-    local packages=(gxx_linux-64=16 libboost-headers=1.91 libboost=1.91 openssl valkey-server doctest)
+    local packages=(gxx_linux-64=16 libboost-headers=1.91 libboost=1.91 openssl valkey-server doctest libgrpc libcurl)
     [ "$(cat "$newest/.complete" 2>/dev/null)" != "${packages[*]}" ] || return 0
     if ! command -v micromamba >/dev/null; then
         echo "dev: this needs micromamba, to install GCC 16, Boost 1.91 and Valkey from conda-forge into .toolchains/." >&2

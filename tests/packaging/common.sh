@@ -29,6 +29,8 @@ available_parts() {
     ! pkg-config --exists tomlplusplus || echo settings
     ! pkg-config --exists prometheus-cpp-core || echo metrics
     ! pkg-config --exists prometheus-cpp-core nlohmann_json || echo admin
+    ! "${compiler[@]}" -x c++ - -lboost_url -lssl -o /dev/null <<<'int main() {}' 2>/dev/null || echo http
+    ! pkg-config --exists grpc++ || echo grpc
 }
 
 # Builds the CMake consumer in FOLDER with the optional libraries PARTS, and runs its programs.
