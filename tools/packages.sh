@@ -120,7 +120,7 @@ need_proxy() {
 newest=$PWD/.toolchains/newest
 
 need_newest_toolchain() {
-    local packages=(gxx_linux-64=16 libboost-headers=1.91 libboost=1.91 openssl valkey-server doctest libgrpc libcurl)
+    local packages=(gxx_linux-64=16 libboost-headers=1.91 libboost=1.91 openssl valkey-server doctest libgrpc zlib libcurl)
     [ "$(cat "$newest/.complete" 2>/dev/null)" != "${packages[*]}" ] || return 0
     if ! command -v micromamba >/dev/null; then
         echo "dev: this needs micromamba, to install GCC 16, Boost 1.91 and Valkey from conda-forge into .toolchains/." >&2
