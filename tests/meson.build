@@ -32,6 +32,7 @@ suites = [
   'keyed',
   'lifetime',
   'pipeline',
+  'priorities',
   'queues',
   'rate_limiter',
   'registry',

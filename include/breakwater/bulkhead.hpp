@@ -23,7 +23,7 @@ struct bulkhead_options {
     /// How many calls may run at once. Default: 64.
     count max_concurrent = 64;
 
-    /// How many more may wait, first in, first out. Default: none, or 1,024 if `max_wait` is set.
+    /// How many more may wait, higher priorities first. Default: none, or 1,024 if `max_wait` is set.
     std::optional<count> max_queued = {};
 
     /// How long each may wait. Default: no limit.

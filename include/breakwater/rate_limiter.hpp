@@ -16,7 +16,7 @@ struct rate_limiter_options {
     /// How many it holds, and starts with. Default: `limit`.
     std::optional<count> burst = {};
 
-    /// How long a call may wait for its tokens, first in, first out. Default: not at all.
+    /// How long a call may wait for its tokens, higher priorities first. Default: not at all.
     time_span max_wait = duration::zero();
 
     /// How many calls may wait so. Default: 1,024.

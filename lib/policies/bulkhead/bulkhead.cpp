@@ -25,7 +25,6 @@ struct permit {
     enum class state : unsigned char { none, held, lent };
 
     struct queued_call : permit_pool::place, pooled_object {
-        time_point since;
         time_point gives_up_at;
     };
 
@@ -165,16 +164,22 @@ private:
         if (permits_.max_queued() == 0 || max_wait_.get() == duration::zero())
             return refuse(call);
         const time_point latest_start = needed_.latest_start(call);
-        const duration until_served = detail::times(permits_.queued() + 1, needed_.mean() / permits_.limit());
-        if (latest_start != never && later(call.now(), until_served) >= latest_start) {
+        if (latest_start != never && expected_turn(call) >= latest_start) {
             permits_.pass_over_stalled(context_of(call), call.now());
             return refuse(call);
         }
         own.waiting = std::make_unique<permit::queued_call>();
         own.waiting->context = context_of(call);
+        own.waiting->rank = call.priority();
         own.waiting->since = call.now();
         own.waiting->gives_up_at = std::min(later(call.now(), max_wait_), latest_start);
         return wait(call, own);
+    }
+
+    time_point expected_turn(call_context& call)
+    {
+        const std::int64_t ahead = permits_.queued_ahead_of(call.priority());
+        return later(call.now(), detail::times(ahead + 1, needed_.mean() / permits_.limit()));
     }
 
     step wait(call_context& call, permit& own)

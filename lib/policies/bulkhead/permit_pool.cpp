@@ -17,6 +17,12 @@ void permit_pool::resize(std::int64_t limit)
     grant();
 }
 
+std::int64_t permit_pool::queued_ahead_of(priority rank)
+{
+    const std::lock_guard lock(mutex_);
+    return queue_.cost_ahead_of(rank);
+}
+
 bool permit_pool::wait(place& waiting, waker on_news)
 {
     const std::lock_guard lock(mutex_);
@@ -24,12 +30,19 @@ bool permit_pool::wait(place& waiting, waker on_news)
     if (waiting.status == place::state::granted)
         waiting.on_news.wake();
     if (waiting.status != place::state::outside)
-        return true;
-    if (!has_room_to_wait())
+        return waiting.status != place::state::displaced;
+    const bool is_full = !has_room_to_wait();
+    place* const lowest = is_full ? queue_.giving_way_to(waiting.rank) : nullptr;
+    if (is_full && !lowest)
         return false;
     waiting.status = place::state::queued;
-    queue_.push_back(waiting);
+    queue_.insert(waiting);
     counts_ += one_queued;
+    if (lowest) {
+        remove(*lowest);
+        lowest->status = place::state::displaced;
+        lowest->on_news.wake();
+    }
     // A permit may have come back since the call found none.
     grant();
     return true;
@@ -54,12 +67,14 @@ void permit_pool::withdraw(place& waiting)
 
 void permit_pool::remove(place& waiting)
 {
-    if (waiting.status == place::state::outside)
-        return;
-    const bool is_queued = std::exchange(waiting.status, place::state::outside) == place::state::queued;
-    place_list& list = is_queued ? queue_ : granted_;
-    list.erase(list.iterator_to(waiting));
-    counts_ -= is_queued ? one_queued : 1;
+    const place::state was = std::exchange(waiting.status, place::state::outside);
+    if (was == place::state::queued) {
+        queue_.erase(waiting);
+        counts_ -= one_queued;
+    } else if (was == place::state::granted) {
+        granted_.erase(granted_.iterator_to(waiting));
+        --counts_;
+    }
 }
 
 // While anyone is queued, only this takes permits.
@@ -67,7 +82,7 @@ void permit_pool::grant()
 {
     while (!queue_.empty() && running() < limit_) {
         place& first = queue_.front();
-        queue_.pop_front();
+        queue_.erase(first);
         granted_.push_back(first);
         counts_ += 1 - one_queued;
         first.status = place::state::granted;
@@ -93,12 +108,15 @@ time_point permit_pool::pass_over_stalled(const void* asking_context, time_point
         oldest->seen_uncollected = std::min(oldest->seen_uncollected, now);
     if (oldest != granted_.end() && now >= later(oldest->seen_uncollected, stall)) {
         const void* const stalled = oldest->context;
-        for (place_list* list : {&granted_, &queue_})
-            for (auto next = list->begin(); next != list->end();)
+        const auto put_out_of = [&](auto& places) {
+            for (auto next = places.begin(); next != places.end();)
                 if (place& each = *next++; each.context == stalled) {
                     remove(each);
                     each.on_news.wake();
                 }
+        };
+        put_out_of(granted_);
+        put_out_of(queue_);
         grant();
     }
     return now + stall;

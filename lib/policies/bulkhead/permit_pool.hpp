@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/ranked_queue.hpp"
 #include "support/thread_shard.hpp"
 
 #include <breakwater/time.hpp>
@@ -17,8 +18,8 @@ namespace breakwater::detail {
 class permit_pool {
 public:
     /// A place in the queue. Leave it with `withdraw`.
-    struct place : boost::intrusive::list_base_hook<> {
-        enum class state : unsigned char { outside, queued, granted };
+    struct place : queue_entry, boost::intrusive::list_base_hook<> {
+        enum class state : unsigned char { outside, queued, granted, displaced };
 
         const void* context = nullptr; ///< The execution context that the call runs on.
         waker on_news;
@@ -52,7 +53,11 @@ public:
         }
     }
 
-    /// Joins the queue unless it is full, or keeps the place. `on_news` is used when there is news for it.
+    /// How many calls a newcomer of priority `rank` would wait behind.
+    std::int64_t queued_ahead_of(priority rank);
+
+    /// Joins the queue, or keeps the place. False if the queue is full of calls that rank as high, or if the
+    /// place has given way to a higher priority. `on_news` is used when there is news for it.
     bool wait(place& waiting, waker on_news);
 
     /// Takes the permit, if one has been granted to this place.
@@ -81,7 +86,7 @@ private:
     std::atomic<std::int64_t> limit_ = 0;
     std::atomic<std::int64_t> max_queued_ = 0;
     std::mutex mutex_;
-    place_list queue_;
+    ranked_queue<place> queue_;
     place_list granted_;
     const void* first_context_ = nullptr;
     bool has_several_contexts_ = false;

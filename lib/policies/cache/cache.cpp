@@ -72,6 +72,8 @@ public:
         std::unique_lock lock(lock_);
         flight& shared = *self.shared;
         if (!shared.has_landed()) {
+            if (self.is_displaced)
+                return refuse(call, lock);
             if (self.load_began == never && call.now() >= shared.reliable_until())
                 replace_load(shared, &self, call.now());
             return load_or_wait(call, self);
@@ -155,18 +157,23 @@ private:
         if (!listed)
             listed = std::make_shared<flight>();
         const time_point now = call.now();
+        self.call = &call;
+        self.rank = call.priority();
         self.deadline = call.deadline();
-        if (!listed->has_reliable_load() || now >= listed->reliable_until() ||
+        if (!listed->has_reliable_load() || now >= listed->reliable_until() || listed->would_overtake(self) ||
             listed->would_do_better(self, load_times_.quantile(0.9))) {
             listed->start_load(self, now, patience(now));
-        } else if (listed->waiting() < options_.get()->max_waiting.get()) {
-            listed->wait(self);
-        } else {
-            lock.unlock();
-            return or_last_good(call, call.reject(errc::bulkhead_full));
+        } else if (!listed->wait(self, options_.get()->max_waiting.get())) {
+            return refuse(call, lock);
         }
         self.shared = listed;
         return load_or_wait(call, self);
+    }
+
+    step refuse(call_context& call, std::unique_lock<std::mutex>& lock)
+    {
+        lock.unlock();
+        return or_last_good(call, call.reject(errc::bulkhead_full));
     }
 
     static step load_or_wait(call_context& call, cache_miss& self)
@@ -222,7 +229,10 @@ private:
             displaced.push_back(values_.take(self.key));
         // A newer load may still succeed where a stuck one has failed.
         const bool is_superseded = self.shared->has_reliable_load() && !self.shared->is_newest_load(self);
-        if (self.shared->has_landed() || (!has_succeeded && !revokes && is_superseded))
+        // A policy that refused this load may admit one of a higher priority.
+        const bool is_outranked =
+            call.kind() == ending::rejection && self.shared->has_waiter_above(self.rank);
+        if (self.shared->has_landed() || (!has_succeeded && !revokes && (is_superseded || is_outranked)))
             return;
         if (close(self) && has_succeeded) {
             displaced.push_back(values_.take(self.key));

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <breakwater/failure.hpp>
-#include <breakwater/waker.hpp>
+#include <breakwater/call_context.hpp>
 
 #include <boost/intrusive/set.hpp>
 
@@ -20,12 +19,16 @@ struct load_result {
 
 /// A call that missed the cache, as its `flight` sees it.
 struct flight_member : boost::intrusive::set_base_hook<> {
-    /// Those with the most time left come first.
+    /// Higher priorities come first, and then those with the most time left.
     friend bool operator<(const flight_member& left, const flight_member& right) noexcept
     {
-        return left.deadline > right.deadline;
+        return left.rank != right.rank ? left.rank > right.rank : left.deadline > right.deadline;
     }
 
+    const call_context* call = nullptr;
+    priority rank = priority::normal;
+    bool is_displaced = false; ///< It has given way to a higher priority.
+    std::uint32_t waits_before_load = 0;
     time_point deadline = never;
     time_point load_began = never; ///< `never` while it waits.
     waker on_news;
@@ -51,12 +54,37 @@ public:
                later(newest_->load_began, usual) > newest_->deadline;
     }
 
+    /// Whether the newest load has met one of our queues, in which `member` would go before it.
+    bool would_overtake(const flight_member& member) const noexcept
+    {
+        return newest_ && member.rank > newest_->rank &&
+               newest_->call->waits_begun() != newest_->waits_before_load;
+    }
+
+    bool has_waiter_above(priority rank) const noexcept
+    {
+        return !waiters_.empty() && waiters_.begin()->rank > rank;
+    }
+
     bool is_newest_load(const flight_member& member) const noexcept { return newest_ == &member; }
     bool has_reliable_load() const noexcept { return newest_ != nullptr; }
 
-    void wait(flight_member& member) { waiters_.insert(member); }
+    /// False if `most` wait already, and none of them has a lower priority.
+    bool wait(flight_member& member, std::int64_t most)
+    {
+        if (waiting() >= most) {
+            if (waiters_.empty() || waiters_.rbegin()->rank >= member.rank)
+                return false;
+            flight_member& lowest = *waiters_.rbegin();
+            leave(lowest);
+            lowest.is_displaced = true;
+            lowest.on_news.wake();
+        }
+        waiters_.insert(member);
+        return true;
+    }
 
-    /// The waiter with the most time left, or null.
+    /// The first waiter, or null.
     flight_member* best_waiter() noexcept { return waiters_.empty() ? nullptr : &*waiters_.begin(); }
 
     /// Makes `member` load the value. Each load that runs beside others gets twice as long, so that a service
@@ -66,6 +94,7 @@ public:
         if (member.is_linked())
             waiters_.erase(waiters_.iterator_to(member));
         member.load_began = now;
+        member.waits_before_load = member.call->waits_begun();
         newest_ = &member;
         const auto allowed =
             patience * static_cast<double>(std::int64_t{1} << std::min<std::int64_t>(loads_++, 20));

@@ -39,12 +39,13 @@ void breaker_core::update(breaker_settings next)
         on_strand([] {});
 }
 
-std::shared_ptr<trial_ticket> breaker_core::request_trial(waker on_answer)
+std::shared_ptr<trial_ticket> breaker_core::request_trial(priority rank, waker on_answer)
 {
     const auto rules = settings();
     if (requests_ >= rules->trial_calls + rules->max_waiting + request_backlog)
         return nullptr;
     auto ticket = std::make_shared<trial_ticket>();
+    ticket->rank = rank;
     ticket->on_answer = std::move(on_answer);
     if (!peers_) {
         pass_to_ledger(ticket);

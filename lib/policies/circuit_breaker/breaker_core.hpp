@@ -37,7 +37,7 @@ public:
     breaker_peers* peers() const noexcept { return peers_.get(); }
 
     /// Asks for a trial slot. Null if the strand is too far behind with such requests.
-    std::shared_ptr<trial_ticket> request_trial(waker on_answer);
+    std::shared_ptr<trial_ticket> request_trial(priority rank, waker on_answer);
 
     /// Counts a running call as slow. Does not wait, and runs no listener, so a timer can call it.
     void count_slow_call(circuit::phase admitted);

@@ -26,8 +26,8 @@ void breaker_gate::update(breaker_settings next)
 
 bool breaker_gate::request_trial(call_context& call, admission& asking)
 {
-    asking.with_extras().trial =
-        core_->request_trial(call.suspend(later(call.now(), core_->settings()->trial_lease)));
+    asking.with_extras().trial = core_->request_trial(
+        call.priority(), call.suspend(later(call.now(), core_->settings()->trial_lease)));
     return asking.trial() != nullptr;
 }
 

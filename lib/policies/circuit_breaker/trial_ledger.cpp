@@ -12,9 +12,11 @@ void trial_ledger::request(const std::shared_ptr<trial_ticket>& ticket, const br
 {
     ticket->position_ = waiting_.insert(waiting_.end(), ticket);
     ticket->listed_in_ = &waiting_;
+    ticket->since = now;
+    queue_.insert(*ticket);
     review(rules, now);
-    if (std::ssize(waiting_) > rules.max_waiting)
-        answer(std::prev(waiting_.end()), reply::refused);
+    if (queue_.size() > rules.max_waiting)
+        answer(*std::prev(queue_.end()), reply::refused);
 }
 
 void trial_ledger::review(const breaker_settings& rules, time_point now)
@@ -26,13 +28,14 @@ void trial_ledger::review(const breaker_settings& rules, time_point now)
         phase_ = current;
         spent_ = 0;
     }
-    while (!waiting_.empty()) {
-        if (phase_.state() != circuit_state::half_open || waiting_.front()->status != use::held) {
-            answer(waiting_.begin(), reply::look_again);
+    while (!queue_.empty()) {
+        trial_ticket& first = queue_.front();
+        if (phase_.state() != circuit_state::half_open || first.status != use::held) {
+            answer(first, reply::look_again);
         } else if (std::ssize(holders_) + spent_ < rules.trial_calls) {
-            waiting_.front()->phase = phase_;
-            waiting_.front()->lease_end = later(now, rules.trial_lease);
-            answer(waiting_.begin(), reply::granted);
+            first.phase = phase_;
+            first.lease_end = later(now, rules.trial_lease);
+            answer(first, reply::granted);
         } else {
             break;
         }
@@ -49,12 +52,13 @@ void trial_ledger::end_overdue_lease(time_point now)
     }
 }
 
-void trial_ledger::answer(list::iterator position, trial_ticket::answer given)
+void trial_ledger::answer(const trial_ticket& waiting, trial_ticket::answer given)
 {
     // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the list's may be the last
-    const std::shared_ptr<trial_ticket> ticket = *position;
+    const std::shared_ptr<trial_ticket> ticket = *waiting.position_;
     if (given == reply::granted) {
-        holders_.splice(holders_.end(), waiting_, position);
+        queue_.erase(*ticket);
+        holders_.splice(holders_.end(), waiting_, ticket->position_);
         ticket->listed_in_ = &holders_;
     } else {
         settle(*ticket);
@@ -68,7 +72,9 @@ void trial_ledger::settle(trial_ticket& ticket)
     list* const from = std::exchange(ticket.listed_in_, nullptr);
     if (!from)
         return;
-    if (from == &holders_ && ticket.status == use::spent)
+    if (from == &waiting_)
+        queue_.erase(ticket);
+    else if (ticket.status == use::spent)
         ++spent_;
     if (ticket.in_fleet)
         ticket.in_fleet->end();

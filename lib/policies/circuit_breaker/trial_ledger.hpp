@@ -2,6 +2,7 @@
 
 #include "circuit.hpp"
 #include "policies/common/fleet_link.hpp"
+#include "support/ranked_queue.hpp"
 
 #include <breakwater/waker.hpp>
 
@@ -13,7 +14,7 @@
 namespace breakwater::detail {
 
 /// One caller's request for a trial slot. Its atomics are all that the caller and the strand both write.
-struct trial_ticket {
+struct trial_ticket : queue_entry {
     enum class answer : unsigned char { pending, granted, refused, look_again };
     enum class use : unsigned char { held, returned, spent };
 
@@ -54,13 +55,14 @@ private:
     using list = trial_ticket::list;
 
     void end_overdue_lease(time_point now);
-    void answer(list::iterator position, trial_ticket::answer given);
+    void answer(const trial_ticket& waiting, trial_ticket::answer given);
 
     circuit& circuit_;
     circuit::phase phase_;
     std::int64_t spent_ = 0;
     list holders_; // in the order of their leases
     list waiting_;
+    ranked_queue<trial_ticket> queue_; // the order of those who wait
 };
 
 } // namespace breakwater::detail

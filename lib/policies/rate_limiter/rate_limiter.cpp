@@ -3,12 +3,11 @@
 #include "support/code_of.hpp"
 #include "support/live_setting.hpp"
 #include "support/option_check.hpp"
+#include "support/ranked_queue.hpp"
 #include "token_supply.hpp"
 
 #include <breakwater/context_handle.hpp>
 #include <breakwater/rate_limiter.hpp>
-
-#include <boost/intrusive/list.hpp>
 
 #include <mutex>
 
@@ -38,11 +37,11 @@ class limiter_stage;
 
 /// A call that waits for tokens. The first in the queue waits for its tokens, and wakes the next as it
 /// leaves. The others wake only to see whether the first is stalled.
-struct token_waiter : boost::intrusive::list_base_hook<> {
+struct token_waiter : detail::queue_entry {
     static constexpr bool ends_with_call = true;
 
-    token_waiter(limiter_stage& in, std::int64_t tokens, time_point now, time_point until) noexcept
-        : owner(in), cost(tokens), since(now), gives_up_at(until)
+    token_waiter(limiter_stage& in, call_context& call, time_point until)
+        : queue_entry{{}, call.priority(), call.now(), call.cost()}, owner(in), gives_up_at(until)
     {
     }
 
@@ -51,8 +50,6 @@ struct token_waiter : boost::intrusive::list_base_hook<> {
     ~token_waiter();
 
     limiter_stage& owner;
-    std::int64_t cost;
-    time_point since;
     time_point gives_up_at;
     waker on_turn;
     bool is_admitted = false;
@@ -79,19 +76,20 @@ public:
         if (cost == 0)
             return step::inward;
         pass_over_stalled(nullptr, now);
-        const time_point ready = cost <= settings_.burst ? tokens_.ready_at(cost, now, queued_cost_) : never;
-        if (queue_.empty() && ready <= now) {
+        const std::int64_t ahead = queue_.empty() ? 0 : queue_.cost_ahead_of(call.priority());
+        const time_point ready = cost <= settings_.burst ? tokens_.ready_at(cost, now, ahead) : never;
+        if (ahead == 0 && ready <= now) {
             tokens_.take(cost, now);
             return step::inward;
         }
         const time_point gives_up_at = later(now, settings_.max_wait);
-        if (ready > gives_up_at || !settings_.has_queue() || std::ssize(queue_) >= settings_.max_queued ||
-            std::max(ready, now) >= needed_.latest_start(call)) {
+        if (ready > gives_up_at || !settings_.has_queue() ||
+            std::max(ready, now) >= needed_.latest_start(call) || !make_room(call.priority(), now)) {
             lock.unlock();
             return call.reject(detail::code_of<errc::rate_limited>(), std::max(ready, now));
         }
-        token_waiter& waiting = emplace_local(call, *this, cost, now, gives_up_at);
-        join_queue(waiting, queue_.end(), now);
+        token_waiter& waiting = emplace_local(call, *this, call, gives_up_at);
+        join_queue(waiting, now);
         return wait_for_turn(call, waiting, ready);
     }
 
@@ -101,11 +99,14 @@ public:
         const time_point now = call.now();
         const bool has_time = now < needed_.latest_start(call);
         std::unique_lock lock(lock_);
+        if (waiting.gives_up_at == displaced) {
+            const time_point worth_retrying =
+                tokens_.ready_at(waiting.cost, now, queue_.cost_ahead_of(waiting.rank));
+            lock.unlock();
+            return call.reject(detail::code_of<errc::rate_limited>(), std::max(worth_retrying, now));
+        }
         if (!waiting.is_linked()) // it was passed over, and takes its place again
-            join_queue(waiting,
-                       std::ranges::find_if(
-                           queue_, [&](const token_waiter& each) { return each.since > waiting.since; }),
-                       now);
+            join_queue(waiting, now);
         pass_over_stalled(&waiting, now);
         const time_point ready =
             waiting.cost <= settings_.burst ? tokens_.ready_at(waiting.cost, now) : never;
@@ -135,7 +136,7 @@ public:
         info.kind = "rate_limiter";
         info.settings = std::to_string(settings_.limit) + " per " + detail::to_text(settings_.per) +
                         ", burst " + std::to_string(settings_.burst);
-        info.queued = std::ssize(queue_);
+        info.queued = queue_.size();
         if (peers_)
             info.reaches_fleet = peers_->is_connected();
     }
@@ -209,7 +210,22 @@ private:
     // A first waiter that leaves its tokens untaken for this long is on a context that is stalled.
     static constexpr duration stall = std::chrono::milliseconds(20);
 
-    using waiter_list = boost::intrusive::list<token_waiter>;
+    // The `gives_up_at` of a waiter that has given way to a higher priority.
+    static constexpr time_point displaced = time_point::min();
+
+    /// False if the queue is full, and nobody in it has a priority below `rank`.
+    bool make_room(priority rank, time_point now)
+    {
+        if (queue_.size() < settings_.max_queued)
+            return true;
+        token_waiter* const lowest = queue_.giving_way_to(rank);
+        if (lowest) {
+            leave_queue(*lowest, now);
+            lowest->gives_up_at = displaced;
+            lowest->on_turn.wake();
+        }
+        return lowest != nullptr;
+    }
 
     step wait_for_turn(call_context& call, token_waiter& waiting, time_point expected_turn)
     {
@@ -232,18 +248,16 @@ private:
         }
     }
 
-    void join_queue(token_waiter& waiting, waiter_list::iterator before, time_point now)
+    void join_queue(token_waiter& waiting, time_point now)
     {
-        first_since_ = before == queue_.begin() ? now : first_since_;
-        queue_.insert(before, waiting);
-        queued_cost_ += waiting.cost;
+        queue_.insert(waiting);
+        first_since_ = &queue_.front() == &waiting ? now : first_since_;
     }
 
     void leave_queue(token_waiter& waiting, time_point now)
     {
         const bool was_first = &queue_.front() == &waiting;
-        queue_.erase(queue_.iterator_to(waiting));
-        queued_cost_ -= waiting.cost;
+        queue_.erase(waiting);
         if (was_first) {
             first_since_ = now;
             wake_first();
@@ -261,8 +275,7 @@ private:
     limiter_settings settings_;
     std::shared_ptr<detail::quota_peers> peers_;
     detail::token_supply tokens_;
-    waiter_list queue_;
-    std::int64_t queued_cost_ = 0;
+    detail::ranked_queue<token_waiter> queue_;
     time_point first_since_; // when the queue last had a new first waiter
     detail::live<bool> has_queue_;
     detail::time_needed needed_;
