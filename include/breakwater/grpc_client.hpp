@@ -4,6 +4,7 @@
 
 #include <breakwater/attempt.hpp>
 #include <breakwater/detail/remote_work.hpp>
+#include <breakwater/options.hpp>
 #include <breakwater/result_traits.hpp>
 
 #include <grpcpp/channel.h>
