@@ -102,6 +102,7 @@ TEST_CASE("10,000 timeouts leave no descriptor or memory behind")
                 co_await pause_for(1ms);
                 calm = running + plain.open_connections() + secure.open_connections() == 0 ? calm + 1 : 0;
             }
+            plain.requests.clear();
         }
     };
     const auto scenario = [&]() -> awaitable<void> {
