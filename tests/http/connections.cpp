@@ -54,8 +54,13 @@ TEST_CASE_FIXTURE(unruly_world, "a connection is reused, until it has been idle 
     for (int i = 0; i < 5; ++i)
         CHECK(finish(i % 2 == 0 ? shop.get("/") : shop.send(post())).body() == "hello");
     CHECK(server.accepted() == 1);
-    run_until([&] { return server.open_connections() == 0; });
+    // On Asio's public API, only the next request closes it.
+    if (bw::detail::uses_asio_internals)
+        run_until([&] { return server.open_connections() == 0; });
+    else
+        run_for(400ms);
     CHECK(finish(shop.get("/")).body() == "hello");
+    CHECK(server.accepted() == 2);
 }
 
 TEST_CASE_FIXTURE(unruly_world, "requests beyond the most connections wait for one")
