@@ -24,6 +24,7 @@ suites = [
   'cleanup',
   'decisions',
   'describe',
+  'drain',
   'executors',
   'fallback',
   'gather',
@@ -106,8 +107,8 @@ if get_option('optimization') in ['2', '3']
 endif
 
 # These exist to use real threads, clocks and sockets.
-real_sources = ['real/clock.cpp', 'real/contexts.cpp', 'real/offloading.cpp', 'real/threads.cpp']
-real_suites = ['clock', 'contexts', 'offloading', 'threads']
+real_sources = ['real/clock.cpp', 'real/contexts.cpp', 'real/draining.cpp', 'real/offloading.cpp', 'real/threads.cpp']
+real_suites = ['clock', 'contexts', 'draining', 'offloading', 'threads']
 real_deps = test_deps
 openssl = dependency('openssl', include_type: 'system', required: tests_wanted)
 if openssl.found() and host_machine.system() == 'linux'

@@ -35,6 +35,14 @@ public:
                                *detail::current_stages(*detail::access::state_of(next)));
     }
 
+    /// Shuts this pipeline and its copies down. Once this is awaited, new calls are refused with
+    /// `errc::draining`, except those inside a guarded call that was already running. Running calls have
+    /// `allowed` to finish, and are then cancelled. Do not await it inside one of those calls.
+    [[nodiscard]] asio::awaitable<drain_result> drain(time_span allowed) const
+    {
+        return detail::drain(detail::access::state_of(*this), allowed.get());
+    }
+
 private:
     friend detail::access;
 

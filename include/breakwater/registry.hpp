@@ -36,6 +36,9 @@ public:
     /// Takes a pipeline off the list.
     void remove(std::string_view name) const;
 
+    /// Drains all of its pipelines together; see `pipeline::drain`.
+    [[nodiscard]] asio::awaitable<drain_result> drain(time_span allowed) const;
+
     /// In order of name. A pipeline that has been destroyed is listed with no stages.
     std::vector<pipeline_snapshot> snapshot() const;
 

@@ -24,6 +24,7 @@ call_tree& link(execution& call, execution& parent, call_role role)
     call.known_service = &parent.service();
     call.limit = parent.limit;
     call.rank = parent.rank;
+    call.drains_before = parent.drains_before;
     call.repeat = parent.repeat == repeat_rule::forbidden ? repeat_rule::forbidden : repeat_rule::allowed;
     call.timing = std::min(parent.timing, attempt_timing::in_case_of_hedge);
     return own;
@@ -75,6 +76,22 @@ void keep_list::add(std::shared_ptr<void> thing)
 {
     const std::lock_guard lock(mutex_);
     things_.push_back(std::move(thing));
+}
+
+asio::awaitable<execution*> enclosing_call(as_driver /*tag*/)
+{
+    thread_view<asio::any_io_executor> thread;
+    co_await thread.attach();
+    co_await thread.detach();
+    co_return thread.enclosing();
+}
+
+time_point deadline_inside(execution& call)
+{
+    if (!call.scope || !call.scope->has_reached_attempt())
+        return call.deadline();
+    const limit_node* const next = tightest_not_passed(call.limit, call.service().clock().now());
+    return next ? next->deadline : never;
 }
 
 void nest(execution& call, execution& parent)
@@ -154,6 +171,10 @@ void note_cancellation(execution& call) noexcept
                                   call.has_reached(call.tree->outer_limit->deadline);
     if (role == call_role::root || (role == call_role::cleanup && !is_past_deadline))
         call.gave_up.store(cancel_reason::caller, std::memory_order_relaxed);
+    // A drain can cancel a nested call, which `cancelled_with` passes over.
+    else if (role == call_role::nested && call.tree->cancelled_with != call.tree->parent)
+        if (const cancel_reason reason = call.tree->parent->gave_up; reason != cancel_reason::none)
+            call.gave_up.store(reason, std::memory_order_relaxed);
 }
 
 void forbid_repeats_around(execution& call) noexcept

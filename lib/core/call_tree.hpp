@@ -1,6 +1,7 @@
 #pragma once
 
 #include <breakwater/call_context.hpp>
+#include <breakwater/detail/asio_internals.hpp>
 
 #include <boost/container/small_vector.hpp>
 
@@ -73,6 +74,13 @@ struct call_tree : recycled {
     std::vector<abandoned_work> abandoned;
     std::vector<std::weak_ptr<std::function<void()>>> abandonment_notices; ///< Of a detachable task.
 };
+
+/// The guarded call whose attempt the awaiting coroutine is in, or null.
+asio::awaitable<execution*> enclosing_call(as_driver tag);
+
+/// The deadline of the running attempt of `call`. Once the attempt has been cancelled and has reset its
+/// cancellation state, it is cleaning up, and only the deadlines that have not passed hold.
+time_point deadline_inside(execution& call);
 
 /// Makes `call` a guarded call inside the running attempt of `parent`, or a task of `parent`.
 void nest(execution& call, execution& parent);

@@ -1,7 +1,7 @@
 #include "cancel_scope.hpp"
 
 #include "call_tree.hpp"
-#include "runtime/context_service.hpp"
+#include "drain.hpp"
 #include "suspension.hpp"
 
 #include <boost/asio/dispatch.hpp>
@@ -126,13 +126,19 @@ void cancel_scope::arm(time_point also)
 {
     for (const limit_node* limit = call_->limit; limit && limit->owner == call_; limit = limit->outer)
         also = std::min(also, next_signal_of(*limit));
-    if (also == never && !armed_in_)
-        return;
+    if (also != never)
+        queue().set(*this, also);
+    else if (armed_in_ || is_reached_by_drain(*call_))
+        queue().keep_undated(*this);
+}
+
+deadline_queue& cancel_scope::queue() noexcept
+{
     // A call on a strand is safe even if the context's hint is wrong, so it keeps to the queue that locks.
     if (!armed_in_)
         armed_in_ = call_->runs_on == executor_kind::serial ? &call_->service().deadlines()
                                                             : &call_->service().deadlines_of_call();
-    armed_in_->set(*this, also);
+    return *armed_in_;
 }
 
 cancellation_setup& cancel_scope::open()
@@ -149,6 +155,8 @@ cancellation_setup& cancel_scope::open()
     listen();
     if (call_->owns_limit())
         arm();
+    else if (is_reached_by_drain(*call_))
+        queue().keep_undated(*this);
     return setup_;
 }
 
@@ -186,6 +194,14 @@ void cancel_scope::post_review()
     });
 }
 
+void cancel_scope::review_if_out_of_time(timer_entry& entry)
+{
+    auto* const scope = dynamic_cast<cancel_scope*>(&entry);
+    if (const drain_state* drain = scope ? scope->call_->stages->drain.get() : nullptr;
+        drain && drain->is_out_of_time)
+        scope->post_review();
+}
+
 // Goes by the call as it is now: the attempt that set the timer may be over, and another begun.
 void cancel_scope::review()
 {
@@ -195,7 +211,11 @@ void cancel_scope::review()
         return; // the call may be gone now
     if (!armed_in_)
         return;
-    const cancellation_type due = take_due_signals(*call_, now);
+    cancellation_type due = take_due_signals(*call_, now);
+    if (is_past_drain(*call_)) {
+        call_->gave_up.store(cancel_reason::caller, std::memory_order_relaxed);
+        due |= cancellation_type::terminal;
+    }
     arm(is_joining ? call_->pause->tasks->until() : never);
     if (due != cancellation_type::none)
         signal(due);

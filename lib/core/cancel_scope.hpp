@@ -1,5 +1,7 @@
 #pragma once
 
+#include "runtime/context_service.hpp"
+
 #include <breakwater/call_context.hpp>
 #include <breakwater/context_handle.hpp>
 
@@ -9,13 +11,11 @@
 
 namespace breakwater::detail {
 
-class deadline_queue;
-
-/// Cancels whatever a call is running. Two things make it do so: a cancellation of the caller, and a timer at
-/// the call's own deadlines.
+/// Cancels whatever a call is running. Three things make it do so: a cancellation of the caller, a timer at
+/// the call's own deadlines, and a drain that has run out of time.
 ///
 /// It is reference-counted, because a message on its way to it can outlive the call.
-class cancel_scope final : private timer_entry {
+class cancel_scope final : public timer_entry {
 public:
     cancel_scope() noexcept : setup_{signal_.slot(), {}} {}
 
@@ -56,6 +56,16 @@ public:
     /// Has the call's executor look at its deadlines and its tasks.
     void post_review();
 
+    /// Whether a drain can cancel the call even without a deadline. That is safe only on a serial executor.
+    static bool is_reached_by_drain(execution& call)
+    {
+        return call.stages->drain && call.fsm.floor() == 0 &&
+               (call.runs_on == executor_kind::serial || call.service().runs_serially(*call.executor));
+    }
+
+    /// A drain calls this for every timer.
+    static void review_if_out_of_time(timer_entry& entry);
+
     cancel_scope* next_spare = nullptr;
 
 private:
@@ -69,6 +79,7 @@ private:
     static cancel_scope& attach_to(execution& call);
     reference share() noexcept;
     void link();
+    deadline_queue& queue() noexcept;
     void on_expiry() override { post_review(); }
     void review();
 

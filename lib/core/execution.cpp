@@ -2,6 +2,7 @@
 
 #include "call_tree.hpp"
 #include "cancel_scope.hpp"
+#include "drain.hpp"
 #include "observe/observer.hpp"
 #include "runtime/context_service.hpp"
 #include "suspension.hpp"
@@ -62,20 +63,24 @@ void apply_options(execution& call, const kept_options& options)
     }
     if (options.priority.is_set())
         call.rank = options.priority;
+    call.drains_before = std::min(call.drains_before, options.drains_before);
     if (options.deadline != never)
         call.locals.push<time_limit>(0, call, options.deadline, time_limit::per_call);
 }
 
-[[gnu::noinline]] void set_up(execution& call, execution* enclosing)
+/// False if the call is refused, because its pipeline is draining.
+[[gnu::noinline]] bool set_up(execution& call, execution* enclosing, std::uint32_t drains_begun)
 {
+    if (call.fsm.floor() != 0)
+        return true; // a task, which its parent has set up
+    call.drains_before = drains_begun;
     if (enclosing)
         nest(call, *enclosing);
-    if (call.fsm.floor() != 0)
-        return; // a task, whose parent has done the rest
     if (call.stages->observed_by)
         call.call_started = call.now();
     if (call.options)
         apply_options(call, *call.options);
+    return drains_begun == 0 || !call.stages->drain || passes_drain(call);
 }
 
 /// Nothing new starts once the caller has given up or a deadline has passed. A stage may still put a value in
@@ -132,8 +137,9 @@ step unless_interrupted(execution& call, step next)
     call.verdict.reset();
     call.is_unsent = false;
     start_service_clock(call);
-    const bool can_be_cancelled =
-        !uses_asio_internals || call.scope || call.limit || call.caller_state.slot().is_connected();
+    const bool can_be_cancelled = !uses_asio_internals || call.scope || call.limit ||
+                                  call.caller_state.slot().is_connected() ||
+                                  cancel_scope::is_reached_by_drain(call);
     return {.what = action::kind::attempt,
             .scope = can_be_cancelled ? &cancel_scope::of(call).open() : nullptr};
 }
@@ -339,8 +345,11 @@ action execution::start(execution* enclosing)
         // If the call has started, this is its second driver, on a strand.
         if (fsm.current() != state::starting) [[unlikely]]
             return continue_on_strand(*this);
-        if (enclosing || options || stages->observed_by) [[unlikely]]
-            set_up(*this, enclosing);
+        const std::uint32_t drains_begun = drain_state::drains_begun.load(std::memory_order_relaxed);
+        if (enclosing || options || stages->observed_by || drains_begun != 0) [[unlikely]] {
+            if (!set_up(*this, enclosing, drains_begun))
+                return proceed(*this, step::outward);
+        }
         heed_caller(*this);
         if (is_interrupted()) [[unlikely]]
             return proceed(*this, interrupt(*this, state::starting));

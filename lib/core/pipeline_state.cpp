@@ -1,5 +1,6 @@
 #include "pipeline_state.hpp"
 
+#include "drain.hpp"
 #include "observe/observer.hpp"
 
 #include <algorithm>
@@ -18,6 +19,7 @@ void stage_list_pin::retire() noexcept
 pipeline_state::pipeline_state(stage_list first, result_types accepted)
     : name_(first.name),
       first_stage_(first.stages.empty() ? nullptr : first.stages.front().get()),
+      drain_(first.drain),
       accepted_(accepted)
 {
     first.observed_by = nullptr;
@@ -32,6 +34,7 @@ void pipeline_state::replace(stage_list next)
                                     "cache or fail_if; make it with a pipeline_builder for that type");
     const std::lock_guard lock(changing_);
     next.name = name_;
+    next.drain = drain_;
     const shared_stages replaced = current();
     next.observed_by = replaced->observed_by;
     change_to(std::move(next), replaced);
@@ -47,6 +50,24 @@ void pipeline_state::observe(const std::shared_ptr<observer>& by)
     change_to(std::move(next));
 }
 
+// Calls from now on get new shares, so that the holders of the old ones are the calls that were running.
+void pipeline_state::close(std::uint32_t drain_number)
+{
+    const std::lock_guard lock(changing_);
+    if (std::uint32_t open = 0; drain_->number.compare_exchange_strong(open, drain_number))
+        publish(current());
+}
+
+std::int64_t pipeline_state::running_since_closed()
+{
+    const std::lock_guard lock(sharing_);
+    std::int64_t running = drain_->let_through;
+    for (const auto& share : shares_)
+        if (!share->is_after_closing)
+            running += std::max<std::int64_t>(share->holders, 0);
+    return running;
+}
+
 [[gnu::noinline]] pinned_stages pipeline_state::hold_anew()
 {
     const std::lock_guard lock(sharing_);
@@ -59,6 +80,7 @@ void pipeline_state::observe(const std::shared_ptr<observer>& by)
             spare != shares_.end() ? *spare : shares_.emplace_back(std::make_shared<stage_list_pin>());
         share->self = share;
         share->stages = current_;
+        share->is_after_closing = drain_ && drain_->number != 0;
         share->holders.store(1, std::memory_order_release);
         own.store(share.get(), std::memory_order_release);
     }
@@ -87,6 +109,7 @@ void pipeline_state::publish(shared_stages next) noexcept
 
 shared_state make_state(stage_list stages, result_types accepted)
 {
+    stages.drain = std::make_shared<drain_state>();
     return std::make_shared<pipeline_state>(std::move(stages), accepted);
 }
 
@@ -96,7 +119,7 @@ shared_state make_state(const std::vector<std::shared_ptr<stage>>& stages, resul
     for (const std::shared_ptr<stage>& each : stages)
         list.add(each);
     list.needs_one_result_type = accepted == result_types::one;
-    return make_state(std::move(list), accepted);
+    return std::make_shared<pipeline_state>(std::move(list), accepted);
 }
 
 shared_stages current_stages(pipeline_state& state)

@@ -45,6 +45,11 @@ public:
     void replace(stage_list next);
     void observe(const std::shared_ptr<observer>& by);
 
+    // Draining; not for a lone policy.
+    drain_state& drain() const noexcept { return *drain_; }
+    void close(std::uint32_t drain_number);
+    std::int64_t running_since_closed();
+
 private:
     pinned_stages hold_anew();
     void change_to(stage_list next, const shared_stages& replaced = nullptr);
@@ -56,6 +61,7 @@ private:
     std::vector<std::shared_ptr<stage_list_pin>> shares_; // all that there have been
     std::string name_;
     stage* first_stage_;
+    std::shared_ptr<drain_state> drain_;
     result_types accepted_;
     std::recursive_mutex changing_; // recursive, because ending a stage_list runs users' destructors
 };

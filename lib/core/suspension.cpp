@@ -2,6 +2,7 @@
 
 #include "call_tree.hpp"
 #include "cancel_scope.hpp"
+#include "drain.hpp"
 #include "runtime/context_service.hpp"
 
 #include <breakwater/detail/driver.hpp>
@@ -34,6 +35,12 @@ asio::awaitable<void> run_in_scope(as_driver /*tag*/, execution* call, asio::awa
     }
 }
 
+// Only a wait that the drain will end is woken, since a backoff takes any wake-up for its end.
+const void* drain_group_of(const execution& call) noexcept
+{
+    return can_be_drained(call) ? call.stages->drain.get() : nullptr;
+}
+
 asio::awaitable<void> nothing()
 {
     co_return;
@@ -59,6 +66,8 @@ void end_wait(execution& call)
 {
     suspension& pause = *call.pause;
     pause.wait.reset();
+    if (is_past_drain(call))
+        call.gave_up.store(cancel_reason::caller, std::memory_order_relaxed);
     if (pause.kind == suspension::wait_kind::ours)
         add_time_waited(call, call.now() - pause.wait_began);
     else
@@ -108,8 +117,9 @@ waker call_context::suspend(time_point until)
 {
     execution& self = execution::of(*this);
     suspension& pause = suspension::of(self);
-    pause.wait = std::allocate_shared<detail::waiter>(detail::recycling_allocator<char>(), self.service(),
-                                                      std::min(until, deadline()));
+    pause.wait =
+        std::allocate_shared<detail::waiter>(detail::recycling_allocator<char>(), self.service(),
+                                             std::min(until, deadline()), detail::drain_group_of(self));
     pause.kind = suspension::wait_kind::ours;
     return waker(pause.wait);
 }

@@ -1,4 +1,4 @@
-#include "core/pipeline_state.hpp"
+#include "core/drain.hpp"
 #include "event_stream.hpp"
 #include "observer.hpp"
 
@@ -18,6 +18,9 @@ public:
     std::shared_ptr<event_stream> stream;
     std::mutex mutex;
     std::map<std::string, std::shared_ptr<observer>, std::less<>> observers;
+
+    /// Superseded pipelines stay here for as long as they live, since they may have calls to drain.
+    std::multimap<std::string, std::weak_ptr<pipeline_state>, std::less<>> pipelines;
 };
 
 registry::registry(const executor_arg& executor)
@@ -36,6 +39,12 @@ void registry::add(const detail::shared_state& source) const
                                                     : std::make_shared<detail::observer>(name, core_->stream);
     source->observe(by);
     core_->observers.emplace(name, by);
+    for (auto [each, end] = core_->pipelines.equal_range(name); each != end;)
+        each = each->second.expired() ||
+                       !(each->second.owner_before(source) || source.owner_before(each->second))
+                   ? core_->pipelines.erase(each)
+                   : std::next(each);
+    core_->pipelines.emplace(name, source);
 }
 
 void registry::remove(std::string_view name) const
@@ -45,8 +54,19 @@ void registry::remove(std::string_view name) const
     if (const auto known = core_->observers.find(name); known != core_->observers.end()) {
         removed = std::move(known->second);
         removed->unlist();
+        core_->pipelines.erase(known->first);
         core_->observers.erase(known);
     }
+}
+
+asio::awaitable<drain_result> registry::drain(time_span allowed) const
+{
+    std::vector<detail::shared_state> alive;
+    const std::lock_guard lock(core_->mutex);
+    for (const auto& each : core_->pipelines)
+        if (detail::shared_state state = each.second.lock())
+            alive.push_back(std::move(state));
+    return detail::drain_together(std::move(alive), allowed.get());
 }
 
 std::vector<pipeline_snapshot> registry::snapshot() const

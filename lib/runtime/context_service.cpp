@@ -1,10 +1,12 @@
 #include "context_service.hpp"
 
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 
 #include <cstdint>
+#include <set>
 #include <typeinfo>
 
 namespace breakwater::detail {
@@ -44,6 +46,18 @@ position position_in(const asio::any_io_executor& executor) noexcept
                           pool>(executor);
 }
 
+struct service_set {
+    std::mutex mutex;
+    std::set<std::weak_ptr<context_service>, std::owner_less<>> members;
+};
+
+service_set& live_services()
+{
+    // Never destroyed: a static `io_context` may shut down after this file's statics have gone.
+    static auto& set = *new service_set;
+    return set;
+}
+
 } // namespace
 
 context_service::context_service(asio::execution_context& context)
@@ -54,47 +68,55 @@ context_service::context_service(asio::execution_context& context)
 {
 }
 
-/// Ties a `context_service` to the life of its context.
-class context_service::asio_service final : public asio::execution_context::service {
-public:
-    using key_type = asio_service;
-
-    explicit asio_service(asio::execution_context& context)
-        : service(context), shared_(std::make_shared<context_service>(context))
-    {
-    }
-    asio_service(const asio_service&) = delete;
-    asio_service& operator=(const asio_service&) = delete;
-    ~asio_service() override { contexts_destroyed.fetch_add(1, std::memory_order_relaxed); }
-
-    context_service& get() const noexcept { return *shared_; }
-
-private:
-    void shutdown() override { shared_->shut_down(); }
-
-    void notify_fork(asio::execution_context::fork_event event) override
-    {
-        if (event == asio::execution_context::fork_child)
-            shared_->random().diverge();
-    }
-
-    std::shared_ptr<context_service> shared_;
-};
-
-context_service& context_service::look_up(asio::execution_context& context, std::uint64_t destroyed)
+context_service::asio_service::asio_service(asio::execution_context& context)
+    : cached_service(context), shared_(std::make_shared<context_service>(context))
 {
-    last = {&context, &asio::use_service<asio_service>(context).get(), destroyed, nullptr, nullptr};
-    return *last.found;
+    const std::lock_guard lock(live_services().mutex);
+    live_services().members.insert(shared_);
+}
+
+void context_service::asio_service::shutdown()
+{
+    std::unique_lock lock(live_services().mutex);
+    live_services().members.erase(shared_);
+    lock.unlock();
+    shared_->shut_down();
+}
+
+void context_service::asio_service::notify_fork(asio::execution_context::fork_event event)
+{
+    if (event == asio::execution_context::fork_child)
+        shared_->random().diverge();
+}
+
+std::vector<std::shared_ptr<context_service>> context_service::all()
+{
+    const std::lock_guard lock(live_services().mutex);
+    std::vector<std::shared_ptr<context_service>> found;
+    for (const auto& each : live_services().members)
+        if (auto service = each.lock())
+            found.push_back(std::move(service));
+    return found;
+}
+
+void context_service::visit_timers(const std::function<void(timer_entry&)>& visit)
+{
+    const std::lock_guard lock(handles_mutex);
+    if (has_shut_down() || !(accepts_posts_from_other_threads() || is_only_thread()))
+        return;
+    deadlines_.visit_all(visit);
+    if (on_only_thread_.inner)
+        asio::post(on_only_thread_.inner, [this, visit] { unlocked_deadlines_.visit_all(visit); });
 }
 
 strand_pool& context_service::strands()
 {
-    if (last.pool_owner != this || last.destroyed != contexts_destroyed.load(std::memory_order_relaxed)) {
+    if (last.owner != this || last.generation != asio_service::generation()) {
         const std::lock_guard lock(pools_mutex_);
-        last.pool = &strand_pools_.try_emplace(std::this_thread::get_id(), *this).first->second;
-        last.pool_owner = this;
+        last = {this, asio_service::generation(),
+                &strand_pools_.try_emplace(std::this_thread::get_id(), *this).first->second};
     }
-    return *last.pool;
+    return *last.found;
 }
 
 bool context_service::ask_if_serial(const asio::any_io_executor& executor) noexcept
@@ -103,7 +125,7 @@ bool context_service::ask_if_serial(const asio::any_io_executor& executor) noexc
     // A thread that a coroutine has merely moved to says nothing about the context.
     if (found == position::outside)
         return false;
-    return note_running_thread() || found == position::inside_strand;
+    return note_running_thread(executor) || found == position::inside_strand;
 }
 
 bool context_service::ask_if_running(const asio::any_io_executor& executor) noexcept
@@ -111,16 +133,20 @@ bool context_service::ask_if_running(const asio::any_io_executor& executor) noex
     const position found = position_in(executor);
     if (found == position::unknown || found == position::outside)
         return false;
-    note_running_thread();
+    note_running_thread(executor);
     return true;
 }
 
 // True if it is the first, and the context claims to have no other.
-bool context_service::note_running_thread() noexcept
+bool context_service::note_running_thread(const asio::any_io_executor& executor) noexcept
 {
     const void* seen = only_thread_.load(std::memory_order_relaxed);
-    if (!seen && only_thread_.compare_exchange_strong(seen, &last))
+    if (!seen && only_thread_.compare_exchange_strong(seen, &last)) {
+        const std::lock_guard lock(handles_mutex);
+        on_only_thread_.inner = asio::prefer(executor, asio::execution::outstanding_work.untracked);
+        handles.push_back(on_only_thread_);
         return true;
+    }
     if (seen != this)
         only_thread_.store(this, std::memory_order_relaxed);
     return false;
@@ -128,13 +154,15 @@ bool context_service::note_running_thread() noexcept
 
 void context_service::shut_down()
 {
+    std::unique_lock lock(handles_mutex);
     has_shut_down_.store(true, std::memory_order_relaxed);
+    lock.unlock();
     waiters_.abandon_all();
     deadlines_.shut_down();
     unlocked_deadlines_.shut_down();
     for (auto& each : strand_pools_)
         each.second.clear();
-    const std::lock_guard lock(handles_mutex);
+    lock.lock();
     handles.clear_and_dispose([](handle_executors* each) {
         each->inner = nullptr;
         each->strand = nullptr;

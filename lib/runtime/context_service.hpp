@@ -4,16 +4,19 @@
 #include "deadline_queue.hpp"
 #include "random_source.hpp"
 #include "strand_pool.hpp"
+#include "support/cached_service.hpp"
 #include "waiter.hpp"
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/execution_context.hpp>
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 namespace breakwater::detail {
 
@@ -22,12 +25,7 @@ class context_service : public std::enable_shared_from_this<context_service> {
 public:
     explicit context_service(asio::execution_context& context);
 
-    static context_service& of(asio::execution_context& context)
-    {
-        const std::uint64_t destroyed = contexts_destroyed.load(std::memory_order_relaxed);
-        return last.context == &context && last.destroyed == destroyed ? *last.found
-                                                                       : look_up(context, destroyed);
-    }
+    static context_service& of(asio::execution_context& context) { return asio_service::of(context).get(); }
 
     static context_service& of(const asio::any_io_executor& executor)
     {
@@ -43,6 +41,13 @@ public:
     {
         return is_only_thread() && !clock_.is_virtual() ? unlocked_deadlines_ : deadlines_;
     }
+
+    /// Calls `visit` for each entry of both queues, now or soon, on a thread that may touch the entry.
+    /// `visit` runs under the queue's lock, so it should only post.
+    void visit_timers(const std::function<void(timer_entry&)>& visit);
+
+    /// Those of the process that have not shut down.
+    static std::vector<std::shared_ptr<context_service>> all();
 
     random_source& random() noexcept { return random_; }
     waiting_room& waiters() noexcept { return waiters_; }
@@ -77,29 +82,35 @@ public:
     boost::intrusive::list<handle_executors, boost::intrusive::constant_time_size<false>> handles;
 
 private:
-    class asio_service;
+    /// Ties a `context_service` to the life of its context.
+    class asio_service final : public cached_service<asio_service> {
+    public:
+        explicit asio_service(asio::execution_context& context);
+        context_service& get() const noexcept { return *shared_; }
 
-    // Finding a service takes a lock and a search, so each thread remembers the last one that it found.
-    struct last_lookup {
-        const asio::execution_context* context;
-        context_service* found;
-        std::uint64_t destroyed;
-        const context_service* pool_owner;
-        strand_pool* pool;
+    private:
+        void shutdown() override;
+        void notify_fork(asio::execution_context::fork_event event) override;
+
+        std::shared_ptr<context_service> shared_;
     };
-    static constinit inline thread_local last_lookup last{};
 
-    // A new context may have a dead one's address.
-    static constinit inline std::atomic<std::uint64_t> contexts_destroyed = 0;
+    // Its address also identifies the thread.
+    struct last_strand_pool {
+        const context_service* owner;
+        std::uint64_t generation;
+        strand_pool* found;
+    };
+    static constinit inline thread_local last_strand_pool last{};
 
-    static context_service& look_up(asio::execution_context& context, std::uint64_t destroyed);
     bool is_only_thread() const noexcept { return only_thread_.load(std::memory_order_relaxed) == &last; }
     bool ask_if_serial(const asio::any_io_executor& executor) noexcept;
     bool ask_if_running(const asio::any_io_executor& executor) noexcept;
-    bool note_running_thread() noexcept;
+    bool note_running_thread(const asio::any_io_executor& executor) noexcept;
 
     context_threading threading_;
     std::atomic<const void*> only_thread_; // null until one is seen; `this` if there may be several
+    handle_executors on_only_thread_;      // one of `handles`, once that thread has been seen
     std::atomic<bool> has_shut_down_ = false;
     context_clock clock_;
     deadline_queue deadlines_;

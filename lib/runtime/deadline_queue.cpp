@@ -30,6 +30,26 @@ void deadline_queue::set(timer_entry& entry, time_point at)
     }
 }
 
+void deadline_queue::keep_undated(timer_entry& entry) noexcept
+{
+    const std::lock_guard lock(lists_lock_);
+    remove(entry);
+    entry.expiry = never;
+    undated_.push_back(entry);
+}
+
+void deadline_queue::visit_all(const std::function<void(timer_entry&)>& visit)
+{
+    const auto visit_each = [&](auto& entries) {
+        for (timer_links& each : entries)
+            visit(static_cast<timer_entry&>(each));
+    };
+    const std::lock_guard lock(lists_lock_);
+    visit_each(in_order_);
+    visit_each(out_of_order_);
+    visit_each(undated_);
+}
+
 void deadline_queue::cancel(timer_entry& entry) noexcept
 {
     std::unique_lock lock(lists_lock_);
@@ -119,7 +139,7 @@ timer_links* deadline_queue::first() noexcept
 void deadline_queue::remove(timer_links& entry) noexcept
 {
     if (entry.in_order.is_linked())
-        in_order_.erase(in_order_.iterator_to(entry));
+        (entry.expiry == never ? undated_ : in_order_).erase(decltype(in_order_)::s_iterator_to(entry));
     else if (entry.out_of_order.is_linked()) [[unlikely]]
         out_of_order_.erase(out_of_order_.iterator_to(entry));
 }

@@ -11,6 +11,7 @@
 #include <boost/intrusive/set.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -28,6 +29,10 @@ public:
 
     /// Sets `entry` to expire at `at`, instead of when it was set to. With `never`, it only cancels.
     void set(timer_entry& entry, time_point at);
+
+    /// Keeps `entry` where `visit_all` finds it, with no time to expire at.
+    void keep_undated(timer_entry& entry) noexcept;
+    void visit_all(const std::function<void(timer_entry&)>& visit);
 
     /// Once this returns, `entry` is not expiring and will not.
     void cancel(timer_entry& entry) noexcept;
@@ -89,6 +94,7 @@ private:
     optional_lock lists_lock_;
     // Calls with equal timeouts come in the order of their deadlines, and need no more than a list.
     boost::intrusive::list<timer_links, hook<&timer_links::in_order>, no_size> in_order_;
+    decltype(in_order_) undated_;
     boost::intrusive::multiset<timer_links, hook<&timer_links::out_of_order>, no_size,
                                boost::intrusive::compare<by_expiry>>
         out_of_order_;

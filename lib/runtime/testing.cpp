@@ -110,23 +110,7 @@ time_point virtual_time::next_timer() const
 
 asio::awaitable<void> sleep(time_span length)
 {
-    struct timer {
-        std::shared_ptr<detail::waiter> waiter;
-        bool cancelled = false;
-    };
-
-    const asio::any_io_executor executor = co_await asio::this_coro::executor;
-    const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
-    context_service& home = context_service::of(executor);
-    const auto shared = std::make_shared<timer>();
-    shared->waiter = std::make_shared<detail::waiter>(home, later(home.clock().now(), length.get()));
-    if (state.slot().is_connected())
-        state.slot().assign([shared](asio::cancellation_type /*type*/) {
-            shared->cancelled = shared->waiter->wake() || shared->cancelled;
-        });
-    co_await shared->waiter->begin(executor).wait<asio::any_io_executor>();
-    if (shared->cancelled)
-        throw boost::system::system_error(asio::error::operation_aborted);
+    return detail::sleep(length.get());
 }
 
 void seed(asio::execution_context& context, std::uint64_t value)

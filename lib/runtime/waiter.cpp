@@ -5,6 +5,7 @@
 #include <breakwater/waker.hpp>
 
 #include <boost/asio/post.hpp>
+#include <boost/asio/this_coro.hpp>
 
 #include <utility>
 
@@ -106,6 +107,27 @@ bool waiter::leave()
     return was_waiting;
 }
 
+asio::awaitable<void> sleep(duration length)
+{
+    struct timer {
+        std::shared_ptr<waiter> wait;
+        bool cancelled = false;
+    };
+
+    const asio::any_io_executor executor = co_await asio::this_coro::executor;
+    const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
+    context_service& home = context_service::of(executor);
+    const auto shared = std::make_shared<timer>();
+    shared->wait = std::make_shared<waiter>(home, later(home.clock().now(), length));
+    if (state.slot().is_connected())
+        state.slot().assign([shared](asio::cancellation_type /*type*/) {
+            shared->cancelled = shared->wait->wake() || shared->cancelled;
+        });
+    co_await shared->wait->begin(executor).wait<asio::any_io_executor>();
+    if (shared->cancelled)
+        throw boost::system::system_error(asio::error::operation_aborted);
+}
+
 void waiting_room::add(waiter& parked)
 {
     const std::lock_guard lock(mutex_);
@@ -116,6 +138,14 @@ void waiting_room::remove(waiter& parked)
 {
     const std::lock_guard lock(mutex_);
     parked_.erase(parked_.iterator_to(parked));
+}
+
+void waiting_room::wake_all_of(const void* group)
+{
+    const std::lock_guard lock(mutex_);
+    for (waiter& each : parked_)
+        if (each.group() == group)
+            each.wake();
 }
 
 void waiting_room::abandon_all()

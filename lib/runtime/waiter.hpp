@@ -3,6 +3,7 @@
 #include <breakwater/context_handle.hpp>
 #include <breakwater/detail/async_event.hpp>
 
+#include <boost/asio/awaitable.hpp>
 #include <boost/intrusive/list.hpp>
 
 #include <memory>
@@ -17,7 +18,13 @@ class waiter final : private timer_entry,
                      public boost::intrusive::list_base_hook<>,
                      public std::enable_shared_from_this<waiter> {
 public:
-    waiter(context_service& home, time_point until) noexcept : home_(home), until_(until) {}
+    /// The waiters of one `group` can be woken together.
+    waiter(context_service& home, time_point until, const void* group = nullptr) noexcept
+        : home_(home), until_(until), group_(group)
+    {
+    }
+
+    const void* group() const noexcept { return group_; }
 
     /// Call it once, and await the event. `executor` must last until then.
     async_event& begin(const asio::any_io_executor& executor);
@@ -37,6 +44,7 @@ private:
 
     context_service& home_;
     time_point until_;
+    const void* group_;
     std::mutex mutex_;
     const asio::any_io_executor* executor_ = nullptr; // set while it waits
     bool is_woken_ = false;
@@ -48,11 +56,15 @@ private:
     async_event ended_;
 };
 
+/// Waits on the clock of the coroutine's context. Any type of cancellation throws `operation_aborted`.
+asio::awaitable<void> sleep(duration length);
+
 /// A context's waiting coroutines. Asio does not know of them, so they are destroyed from here at shutdown.
 class waiting_room {
 public:
     void add(waiter& parked);
     void remove(waiter& parked);
+    void wake_all_of(const void* group);
     void abandon_all();
 
 private:

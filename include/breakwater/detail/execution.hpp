@@ -187,6 +187,7 @@ struct execution final : call_context {
     call_result verdict;
     pipeline_fsm fsm;
     std::atomic<std::uint32_t> waits = 0;
+    std::uint32_t drains_before = 0; ///< How many drains had begun when the outermost call around it did.
     std::atomic<cancel_reason> gave_up = cancel_reason::none;
     repeat_rule repeat = repeat_rule::allowed;
     attempt_timing timing = attempt_timing::none;

@@ -4,6 +4,7 @@
 #include <breakwater/detail/thread_cache.hpp>
 
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,8 @@ struct key_text {
 
 /// A call's own copy of its options.
 struct kept_options {
+    static constexpr std::uint32_t no_drain_count = std::numeric_limits<std::uint32_t>::max();
+
     /// Throws `std::invalid_argument` for one that is out of range.
     explicit kept_options(const call_options& given);
 
@@ -33,6 +36,7 @@ struct kept_options {
     decltype(call_options::repeatable) repeatable;
     decltype(call_options::priority) priority;
     bool has_idempotency_key;
+    std::uint32_t drains_before = no_drain_count; ///< Set by a `carried_context`.
     std::int64_t cost;
     pooled<key_text> kept_key;
 };

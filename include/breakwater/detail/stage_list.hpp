@@ -2,7 +2,10 @@
 
 #include <breakwater/description.hpp>
 #include <breakwater/detail/pipeline_fsm.hpp>
+#include <breakwater/drain_result.hpp>
 #include <breakwater/failure.hpp>
+
+#include <boost/asio/awaitable.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -14,11 +17,13 @@
 namespace breakwater::detail {
 
 class observer;
+struct drain_state;
 
 /// The stages of a pipeline, outermost first. A lone policy has a list of one.
 struct stage_list : std::enable_shared_from_this<stage_list> {
     std::vector<stage_entry> entries;
     std::shared_ptr<observer> observed_by;
+    std::shared_ptr<drain_state> drain;             ///< Null for a lone policy, which cannot be drained.
     std::function<error_code(value_view)> classify; ///< Finds failures among good-looking values.
     std::string name;
     std::vector<std::shared_ptr<stage>> stages;
@@ -52,6 +57,7 @@ struct alignas(64) stage_list_pin {
     std::atomic<std::int64_t> holders = spare;
     shared_stages stages;
     std::shared_ptr<stage_list_pin> self; // while it is held
+    bool is_after_closing = false;        // it was made for a pipeline that is draining
 };
 
 using pinned_stages = std::unique_ptr<stage_list_pin, stage_list_pin::release>;
@@ -63,6 +69,7 @@ using shared_state = std::shared_ptr<pipeline_state>;
 /// Which calls the handles of a pipeline can guard.
 enum class result_types : bool { any, one };
 
+/// For a pipeline, and for a lone policy.
 shared_state make_state(stage_list stages, result_types accepted);
 shared_state make_state(const std::vector<std::shared_ptr<stage>>& stages, result_types accepted);
 shared_stages current_stages(pipeline_state& state);
@@ -74,7 +81,9 @@ pinned_stages pin_stages(pipeline_state& state);
 stage& first_stage(const pipeline_state& state) noexcept;
 const std::string& name_of(const pipeline_state& state) noexcept;
 
-/// Keeps the name and the observer.
+/// Keeps the name and the observer. A pipeline that is draining stays so.
 void replace_stages(pipeline_state& state, stage_list next);
+
+boost::asio::awaitable<drain_result> drain(const shared_state& state, duration allowed);
 
 } // namespace breakwater::detail
