@@ -1,6 +1,7 @@
 #pragma once
 
 #include <breakwater/circuit_state.hpp>
+#include <breakwater/priority.hpp>
 #include <breakwater/time.hpp>
 
 #include <cstdint>
@@ -45,6 +46,9 @@ struct stage_info {
     std::optional<std::int64_t> open_keys = {};
     std::optional<bool> reaches_fleet = {}; ///< Set only for a policy that is in one.
     std::optional<endpoint_summary> endpoints = {};
+    std::optional<duration> loop_delay = {}; ///< As a load shedder last measured it.
+    std::optional<priority> sheds_up_to =
+        {}; ///< The highest priority that it has refused in the last second.
 };
 
 /// The most that a call can do, as seen from outside some of its stages.

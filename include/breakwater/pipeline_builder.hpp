@@ -8,6 +8,7 @@
 #include <breakwater/detail/stage_list_builder.hpp>
 #include <breakwater/fallback.hpp>
 #include <breakwater/hedge.hpp>
+#include <breakwater/load_shedder.hpp>
 #include <breakwater/pipeline.hpp>
 #include <breakwater/rate_limiter.hpp>
 #include <breakwater/retry.hpp>
@@ -26,7 +27,7 @@ namespace detail {
 
 /// The policies that a settings file may name. Each is a `file_policy`.
 using built_in_policies =
-    std::tuple<timeout, retry, circuit_breaker, bulkhead, rate_limiter, hedge, chaos, balancer>;
+    std::tuple<timeout, retry, circuit_breaker, bulkhead, rate_limiter, hedge, chaos, balancer, load_shedder>;
 
 template <class First, class Second>
 using first_fixed = std::conditional_t<std::same_as<First, any_result>, Second, First>;
@@ -76,6 +77,12 @@ public:
     pipeline_builder& rate_limiter(const rate_limiter_options& options = {})
     {
         return make<breakwater::rate_limiter>(options);
+    }
+
+    pipeline_builder& load_shedder(const breakwater::load_shedder& shared) { return add(shared); }
+    pipeline_builder& load_shedder(const load_shedder_options& options = {})
+    {
+        return make<breakwater::load_shedder>(options);
     }
 
     pipeline_builder& hedge(const breakwater::hedge& shared) { return add(shared); }
