@@ -19,6 +19,7 @@ suites = [
   'bulkhead',
   'cache',
   'call_options',
+  'carried_context',
   'chaos',
   'circuit_breaker',
   'cleanup',
@@ -107,8 +108,8 @@ if get_option('optimization') in ['2', '3']
 endif
 
 # These exist to use real threads, clocks and sockets.
-real_sources = ['real/clock.cpp', 'real/contexts.cpp', 'real/draining.cpp', 'real/offloading.cpp', 'real/threads.cpp']
-real_suites = ['clock', 'contexts', 'draining', 'offloading', 'threads']
+real_sources = ['real/blocking.cpp', 'real/clock.cpp', 'real/contexts.cpp', 'real/draining.cpp', 'real/offloading.cpp', 'real/threads.cpp']
+real_suites = ['blocking', 'clock', 'contexts', 'draining', 'offloading', 'threads']
 real_deps = test_deps
 openssl = dependency('openssl', include_type: 'system', required: tests_wanted)
 if openssl.found() and host_machine.system() == 'linux'

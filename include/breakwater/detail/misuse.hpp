@@ -22,6 +22,11 @@ inline constexpr bool destroys_temporaries_twice = true;
 inline constexpr bool destroys_temporaries_twice = false;
 #endif
 
+template <class Function>
+inline constexpr bool is_destroyed_twice =
+    destroys_temporaries_twice && !std::is_lvalue_reference_v<Function> &&
+    !std::is_trivially_destructible_v<std::decay_t<Function>>;
+
 template <class Awaitable, class Result>
 concept gives = std::same_as<Result, any_result> || std::same_as<typename Awaitable::value_type, Result>;
 
@@ -44,8 +49,7 @@ consteval mistake find_mistake()
     } else if constexpr (repeatable_call<Call>) {
         if (!std::constructible_from<plain, Call>)
             return mistake::not_copyable;
-        if (destroys_temporaries_twice && !std::is_lvalue_reference_v<Call> &&
-            !std::is_trivially_destructible_v<plain>)
+        if (is_destroyed_twice<Call>)
             return mistake::temporary;
         return gives<awaitable_of<plain>, Result> ? mistake::none : mistake::wrong_type;
     } else {
