@@ -33,6 +33,7 @@ suites = [
   'http',
   'keyed',
   'lifetime',
+  'load_shedder',
   'pipeline',
   'priorities',
   'queues',
@@ -47,7 +48,7 @@ suites = [
   'timeout',
   'trip_rules',
 ]
-test_support = static_library('test_support', 'support/load.cpp', 'support/service.cpp', 'support/world.cpp', dependencies: test_deps)
+test_support = static_library('test_support', 'support/busy_server.cpp', 'support/load.cpp', 'support/service.cpp', 'support/world.cpp', dependencies: test_deps)
 unit_sources = []
 foreach suite : suites
   unit_sources += 'unit' / suite + '.cpp'
@@ -108,8 +109,8 @@ if get_option('optimization') in ['2', '3']
 endif
 
 # These exist to use real threads, clocks and sockets.
-real_sources = ['real/blocking.cpp', 'real/clock.cpp', 'real/contexts.cpp', 'real/draining.cpp', 'real/offloading.cpp', 'real/threads.cpp']
-real_suites = ['blocking', 'clock', 'contexts', 'draining', 'offloading', 'threads']
+real_sources = ['real/blocking.cpp', 'real/clock.cpp', 'real/contexts.cpp', 'real/draining.cpp', 'real/offloading.cpp', 'real/shedding.cpp', 'real/threads.cpp']
+real_suites = ['blocking', 'clock', 'contexts', 'draining', 'offloading', 'shedding', 'threads']
 real_deps = test_deps
 openssl = dependency('openssl', include_type: 'system', required: tests_wanted)
 if openssl.found() and host_machine.system() == 'linux'

@@ -1,6 +1,7 @@
 #include "random_stack.hpp"
 
 #include "breaker_model.hpp"
+#include "spy.hpp"
 
 #include <breakwater/service_judge.hpp>
 
@@ -9,45 +10,6 @@
 
 namespace simulation {
 namespace {
-
-/// Tells a function of each call that enters. What that returns is told how the call left, or null if it was
-/// destroyed.
-using on_exit = std::function<void(bw::call_context*)>;
-
-struct visit {
-    explicit visit(on_exit report) : tell(std::move(report)) {}
-    visit(const visit&) = delete;
-    visit& operator=(const visit&) = delete;
-    ~visit() { end(nullptr); }
-
-    void end(bw::call_context* call)
-    {
-        if (tell)
-            std::exchange(tell, nullptr)(call);
-    }
-
-    on_exit tell;
-};
-
-class spy final : public bw::stateful_stage<visit> {
-public:
-    explicit spy(std::function<on_exit()> on_entry) : stateful_stage("spy"), on_entry_(std::move(on_entry)) {}
-
-    bw::step enter(bw::call_context& call) override
-    {
-        emplace_local(call, on_entry_());
-        return bw::step::inward;
-    }
-
-    bw::step leave(bw::call_context& call) override
-    {
-        local(call)->end(&call);
-        return bw::step::outward;
-    }
-
-private:
-    std::function<on_exit()> on_entry_;
-};
 
 std::optional<bool> has_succeeded(bw::service_health health)
 {
@@ -82,7 +44,8 @@ random_stack::random_stack(const asio::any_io_executor& executor, const bw::test
                                &random_stack::add_keyed,
                                &random_stack::add_rate_breaker,
                                &random_stack::add_adaptive_bulkhead,
-                               &random_stack::add_balancer};
+                               &random_stack::add_balancer,
+                               &random_stack::add_load_shedder};
     // Half the stacks keep to the first five policies, whose rules are the strictest.
     const int last_kind = chance.one_in(2) ? 6 : kinds.size() - 1;
     for (int layers = chance.between(1, 3); layers > 0; --layers) {
@@ -318,6 +281,16 @@ void random_stack::add_adaptive_bulkhead(builder& stack)
         [this, seats] { checks_.require(seats.running() <= 4, "no more calls than permits"); });
     when_idle_.emplace_back(
         [this, seats] { checks_.require(seats.running() + seats.queued() == 0, "every permit comes back"); });
+}
+
+void random_stack::add_load_shedder(builder& stack)
+{
+    description_ += " shedder";
+    const bw::load_shedder door{executor_};
+    stack.load_shedder(door);
+    at_rest_.emplace_back([this, door] {
+        checks_.require(!door.describe().stages[0].sheds_up_to, "a loop that keeps up sheds nothing");
+    });
 }
 
 void random_stack::add_balancer(builder& stack)

@@ -84,6 +84,7 @@ private:
     void add_rate_breaker(builder& stack);
     void add_adaptive_bulkhead(builder& stack);
     void add_balancer(builder& stack);
+    void add_load_shedder(builder& stack);
 
     asio::any_io_executor executor_;
     const bw::testing::virtual_time& time_;

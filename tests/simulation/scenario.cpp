@@ -140,7 +140,8 @@ private:
         who.is_repeatable = !chance_.one_in(8);
         return {.deadline = !is_healed_ && chance_.one_in(6) ? time_.now() + chance_.ticks(0, 6) : bw::never,
                 .repeatable = who.is_repeatable,
-                .key = keys.at(is_healed_ ? 0 : static_cast<std::size_t>(chance_.between(0, 2)))};
+                .key = keys.at(is_healed_ ? 0 : static_cast<std::size_t>(chance_.between(0, 2))),
+                .priority = static_cast<bw::priority>(chance_.between(0, bw::priority_count - 1))};
     }
 
     asio::awaitable<void> call(caller& who)

@@ -28,6 +28,8 @@ scenario::scenario(std::uint64_t chosen_seed) : seed(chosen_seed)
     draw_service(dice);
     draw_incident(dice);
     draw_replicas();
+    if (chance{seed, 2}.happens(0.15))
+        layers.insert(layers.begin(), layer::load_shedder);
     draw_timeline();
     draw_requests(dice);
 }

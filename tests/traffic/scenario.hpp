@@ -44,6 +44,7 @@ enum class layer {
     standard_pipeline,
     standard_timeout, ///< The limit that comes with the standard pipeline.
     balancer,
+    load_shedder,
 };
 
 /// Outermost first.

@@ -95,6 +95,9 @@ void add(builder& to, layer which, const sizes& chosen, const bw::executor_arg& 
     case layer::balancer:
         to.balancer(chosen.endpoints);
         break;
+    case layer::load_shedder:
+        to.load_shedder();
+        break;
     }
 }
 
@@ -193,7 +196,8 @@ std::string to_string(const stack& layers)
                                "abandoning timeout",
                                "standard pipeline",
                                "standard timeout",
-                               "balancer"};
+                               "balancer",
+                               "load shedder"};
     std::string text;
     for (const layer each : layers)
         text.append(text.empty() ? "" : " > ").append(names.at(static_cast<std::size_t>(each)));
