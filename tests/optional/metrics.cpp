@@ -1,3 +1,4 @@
+#include "support/busy_server.hpp"
 #include "support/service.hpp"
 
 #include <breakwater/metrics.hpp>
@@ -54,6 +55,19 @@ TEST_CASE_FIXTURE(world, "the number of series does not grow with keys or errors
     };
     const std::size_t at_first = series_after(2);
     CHECK(series_after(10'000) == at_first);
+}
+
+TEST_CASE_FIXTURE(world, "a load shedder says what it refuses, and why")
+{
+    const bw::registry registry{ex};
+    busy_server server(*this);
+    server.guard = registry.add(bw::pipeline_builder{ex, "p"}.load_shedder().build());
+    server.offer({{2s, 3}});
+    const std::string text = bw::metrics_text(registry);
+    const std::string labels = R"({pipeline="p",policy="load_shedder",position="0")";
+    CHECK(text.find("breakwater_shedding" + labels + R"(,priority="normal"} 1)") != std::string::npos);
+    CHECK(text.find("breakwater_shedding" + labels + R"(,priority="high"} 0)") != std::string::npos);
+    CHECK(text.find("breakwater_event_loop_delay_seconds" + labels + "} 0.00") != std::string::npos);
 }
 
 TEST_CASE_FIXTURE(world, "a balancer has the same few series however many endpoints it has")

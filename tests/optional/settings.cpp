@@ -94,6 +94,7 @@ TEST_CASE_FIXTURE(file_world, "every option of format version 1 is read")
           {type = "bulkhead", max_concurrent = 9, max_queued = 2, max_wait = "1s", adaptive = {min = 2, initial = 4, tolerance = 2}},
           {type = "circuit_breaker", per_key = {max_keys = 7}, name = "hosts"},
           {type = "chaos", enabled = true, fault_rate = 0.1, delay_rate = 0.1, delay = "5ms"},
+          {type = "load_shedder", name = "door"},
         ])");
     CHECK(to_string(settings.pipeline("all").describe()) ==
           "all: worst case forever, 12 calls\n"
@@ -106,7 +107,8 @@ TEST_CASE_FIXTURE(file_world, "every option of format version 1 is read")
           "  rate_limiter 'quota': 5 per 60s, burst 2\n"
           "  bulkhead: adaptive, now 4 at once, queue of 2\n"
           "  keyed 'hosts'\n"
-          "  chaos: on\n");
+          "  chaos: on\n"
+          "  load_shedder 'door'\n");
 }
 
 TEST_CASE_FIXTURE(file_world,

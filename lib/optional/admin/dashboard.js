@@ -4,7 +4,8 @@
  * @typedef {{name: string, state: string, is_avoided: boolean, latency: number, error_share: number, next_trial_in?: number}} Endpoint
  * @typedef {{serving: number, avoided: number, ejected: number, sickest: Endpoint[]}} Endpoints
  * @typedef {{kind: string, name: string, settings: string, state?: string, reason?: string, next_trial_in?: number,
- *            limit?: number, in_use?: number, queued?: number, open_keys?: number, reaches_fleet?: boolean, endpoints?: Endpoints}} Stage
+ *            limit?: number, in_use?: number, queued?: number, open_keys?: number, reaches_fleet?: boolean, endpoints?: Endpoints,
+ *            loop_delay?: number, sheds_up_to?: string}} Stage
  * @typedef {{kind: string, text: string, times: number, ago: number}} Recent
  * @typedef {{name: string, at: number, stages: Stage[], calls: Record<string, number>, events: Record<string, number>,
  *            latency_counts: number[], recent: Recent[]}} Pipeline
@@ -69,7 +70,7 @@ function percentile(counts, bounds, quantile) {
 function healthOf(stages, traffic, errors) {
   if (stages.some(({ state, endpoints }) => state === 'open' || (endpoints && endpoints.serving + endpoints.avoided === 0))) return 'open';
   if (stages.some((stage) => stage.state === 'half-open')) return 'half-open';
-  if (errors >= 0.01 || stages.some((stage) => stage.open_keys || stage.endpoints?.ejected || stage.endpoints?.avoided)) return 'degraded';
+  if (errors >= 0.01 || stages.some((stage) => stage.sheds_up_to || stage.open_keys || stage.endpoints?.ejected || stage.endpoints?.avoided)) return 'degraded';
   return traffic > 0 ? 'healthy' : 'idle';
 }
 
@@ -93,6 +94,12 @@ function balancerLines({ name, endpoints }) {
   const sick = endpoints.sickest.filter((each) => each.state !== 'closed' || each.is_avoided);
   const total = endpoints.serving + endpoints.avoided + endpoints.ejected;
   return [`${name}: ${endpoints.serving} of ${total} endpoints serving`, ...sick.slice(0, endpointsShown).map(endpointLine)];
+}
+
+/** @param {Stage} stage */
+function shedderLines({ name, loop_delay: delay, sheds_up_to: priority }) {
+  if (delay === undefined) return [];
+  return [`${name}: ${priority ? `overloaded, refusing priorities up to ${priority}` : 'admitting all'}; loop delay ${span(delay)}`];
 }
 
 /** @param {Stage} stage */
@@ -139,6 +146,7 @@ function draw(card, now, bounds) {
   find('.why', element).textContent = [
     ...now.stages.filter((stage) => stage.state || stage.open_keys !== undefined).map(breakerLine),
     ...now.stages.flatMap(balancerLines),
+    ...now.stages.flatMap(shedderLines),
     ...now.stages.filter((stage) => stage.reaches_fleet === false).map((stage) => `${stage.name}: cut off from the fleet`),
   ].join('\n');
   find('.stages', element).replaceChildren(

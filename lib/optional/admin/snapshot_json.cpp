@@ -43,6 +43,10 @@ json to_json(const stage_info& stage)
         out["reaches_fleet"] = *stage.reaches_fleet;
     if (stage.endpoints)
         out["endpoints"] = to_json(*stage.endpoints);
+    if (stage.loop_delay)
+        out["loop_delay"] = in_seconds(*stage.loop_delay);
+    if (stage.sheds_up_to)
+        out["sheds_up_to"] = to_string(*stage.sheds_up_to);
     if (stage.next_trial_in)
         out["next_trial_in"] = in_seconds(*stage.next_trial_in);
     for (const auto& [name, value] :

@@ -78,7 +78,7 @@ private:
             const stage_info& stage = now.pipeline.stages[position];
             add_stage(with(with(tags, "policy", stage.name), "position", std::to_string(position)), stage);
             // A series that begins at zero lets a rate show the first increase.
-            if (stage.state || stage.queued || stage.endpoints || stage.kind == "keyed")
+            if (stage.state || stage.queued || stage.endpoints || stage.loop_delay || stage.kind == "keyed")
                 now.rejections.try_emplace(stage.name);
             if (stage.state || stage.endpoints)
                 for (const circuit_state state : all_states)
@@ -147,6 +147,14 @@ private:
         gauge("fleet_connected", "1 while a policy reaches its fleet's store.", tags, stage.reaches_fleet);
         gauge("calls_queued", "Calls that wait for a permit or for tokens.", tags, stage.queued);
         gauge("keys_open", "Keys whose breaker is open.", tags, stage.open_keys);
+        if (stage.loop_delay) {
+            series(MetricType::Gauge, "event_loop_delay_seconds", "How long work waits for the event loop.",
+                   tags)
+                .gauge.value = std::chrono::duration<double>(*stage.loop_delay).count();
+            for (const priority rank : {priority::low, priority::normal, priority::high, priority::critical})
+                gauge("shedding", "1 while a load shedder refuses calls of this priority.",
+                      with(tags, "priority", to_string(rank)), stage.sheds_up_to >= rank ? 1 : 0);
+        }
         if (const auto& all = stage.endpoints)
             for (const auto& [state, number] :
                  {std::pair("serving", all->serving), std::pair("avoided", all->avoided),
