@@ -5,6 +5,7 @@
 #include "traffic.hpp"
 
 #include <breakwater/admin_server.hpp>
+#include <breakwater/http_server.hpp>
 #include <breakwater/settings.hpp>
 
 #include <boost/asio/co_spawn.hpp>
@@ -91,6 +92,17 @@ asio::awaitable<void> reload_on_hangup(asio::signal_set& signals, bw::settings s
     }
 }
 
+asio::awaitable<void> run_until_signalled(asio::signal_set& signals, bw::settings settings,
+                                          bw::registry registry)
+{
+    co_await reload_on_hangup(signals, settings);
+    const bw::drain_result drained = co_await registry.drain(5s);
+    std::cout << "drained; " << drained.cancelled << " calls were cancelled\n";
+    // The last answers have still to be written.
+    asio::steady_timer pause(signals.get_executor(), 100ms);
+    co_await pause.async_wait(asio::use_awaitable);
+}
+
 void serve(const arguments& given)
 {
     asio::io_context context(1);
@@ -118,7 +130,11 @@ void serve(const arguments& given)
     const gateway shop{connect("price", {behind.price.url()}, "null"),
                        connect("stock", behind.stock_urls(), "null"),
                        connect("reviews", {behind.reviews.url()}, "[]")};
-    server front(ex, [&](request question) { return shop.answer(std::move(question)); }, given.port);
+    const auto door = registry.add(bw::pipeline_builder{ex, "door"}.load_shedder().timeout(2s).build());
+    const auto answer = [&](request question) -> asio::awaitable<response> {
+        co_return co_await bw::http::serve(door, [&] { return shop.answer(question); });
+    };
+    server front(ex, answer, given.port);
     traffic clients(ex, front.url());
 
     std::cout << std::unitbuf << "gateway:   http://" << front.address() << "/product/1\n"
@@ -127,7 +143,7 @@ void serve(const arguments& given)
     asio::co_spawn(ex, clients.run(), asio::detached);
     asio::co_spawn(ex, forget_results(clients), asio::detached);
     asio::co_spawn(ex, cause_outages(behind), asio::detached);
-    asio::co_spawn(ex, reload_on_hangup(signals, settings),
+    asio::co_spawn(ex, run_until_signalled(signals, settings, registry),
                    [&](const std::exception_ptr&) { context.stop(); });
     context.run();
     std::cout << "stopped\n";

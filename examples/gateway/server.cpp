@@ -34,6 +34,7 @@ void server::open()
     if (acceptor_.is_open())
         return;
     acceptor_ = tcp::acceptor(acceptor_.get_executor(), address_);
+    acceptor_.non_blocking(true);
     address_ = acceptor_.local_endpoint();
     asio::co_spawn(acceptor_.get_executor(), accept(), asio::detached);
 }
@@ -57,12 +58,20 @@ asio::awaitable<void> server::accept()
             // Out of descriptors, most likely. Some will come back.
             pause.expires_after(std::chrono::milliseconds(10));
             co_await pause.async_wait(use_awaitable);
-        } else {
-            const auto added = peers_.insert(peers_.end(), std::move(peer));
-            asio::co_spawn(acceptor_.get_executor(), converse(*added),
-                           [this, added](const std::exception_ptr& /*any*/) { peers_.erase(added); });
         }
+        // [accept_all]
+        // Take every connection that waits. A backlog in the kernel is one that no policy can see.
+        for (; !error; peer = acceptor_.accept(error))
+            start_conversation(std::move(peer));
+        // [accept_all]
     }
+}
+
+void server::start_conversation(tcp::socket peer)
+{
+    const auto added = peers_.insert(peers_.end(), std::move(peer));
+    asio::co_spawn(acceptor_.get_executor(), converse(*added),
+                   [this, added](const std::exception_ptr& /*any*/) { peers_.erase(added); });
 }
 
 // Ends, by an exception, when the peer hangs up.

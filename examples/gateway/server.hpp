@@ -38,6 +38,7 @@ public:
 
 private:
     asio::awaitable<void> accept();
+    void start_conversation(tcp::socket peer);
     asio::awaitable<void> converse(tcp::socket& peer);
 
     tcp::acceptor acceptor_;

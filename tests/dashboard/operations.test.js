@@ -105,7 +105,9 @@ for (const signal of ['SIGINT', 'SIGTERM']) {
     await lineAfter('settings reloaded');
     assert.equal(await permits(), '24');
 
+    const exit = once(child, 'exit');
     child.kill(signal);
-    assert.deepEqual(await once(child, 'exit'), [0, null]);
+    assert.equal(await lineAfter('drained;'), '0 calls were cancelled');
+    assert.deepEqual(await exit, [0, null]);
   });
 }
