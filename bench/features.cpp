@@ -120,6 +120,8 @@ const std::vector<feature>& features()
         {"hedge", maker_of<bw::hedge>(bw::hedge_options()), R"({type = "hedge"})"},
         balancer("balancer", 3),
         balancer("balancer, 2,000 endpoints", 2000),
+        {"load shedder", maker_of<bw::load_shedder>(bw::load_shedder_options()),
+         R"({type = "load_shedder"})"},
         {"chaos, off", maker_of<bw::chaos>(bw::chaos_options()), R"({type = "chaos"})"},
     };
     return all;

@@ -37,6 +37,8 @@ if 'http' in optional_deps and nginx.found() and haproxy.found() and curl.found(
     'loopback/clients.cpp',
     'loopback/main.cpp',
     'loopback/open_loop.cpp',
+    'loopback/overload.cpp',
+    'loopback/overload_server.cpp',
     'loopback/replicas.cpp',
     '../examples/gateway/server.cpp',
     '../tests/support/child_process.cpp',

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Runs every benchmark in one go. Each part adds lines of a name, a tab and a figure to one file.
 
-loopback_drills=(replicas chain clients)
+loopback_drills=(replicas chain clients overload)
 
 has_tower() {
     command -v cargo >/dev/null && compgen -G '/usr/share/cargo/registry/tower-0.4*' >/dev/null
@@ -52,12 +52,12 @@ measure() {
     build/bench/bench/report $FIGURES build/bench/overhead.svg | tee build/bench/figures.md
     build/bench/bench/drills build/bench | tee build/bench/drills.md
     for part in "${loopback_drills[@]}"; do
-        build/bench/bench/loopback_drills "$part" | tee "build/bench/$part.md"
+        build/bench/bench/loopback_drills "$part" build/bench | tee "build/bench/$part.md"
     done
 }
 
 publish() {
-    cp build/bench/{overhead,drills}.svg docs/images/
+    cp build/bench/{overhead,drills,overload}.svg docs/images/
     for part in figures drills "${loopback_drills[@]}"; do
         sed -i -e "/^<!-- $part -->/,/^<!-- end -->/{//!d}" -e "/^<!-- $part -->/r build/bench/$part.md" docs/performance.md
     done

@@ -25,4 +25,7 @@ bool drill_replicas();
 bool drill_chain();
 bool time_clients();
 
+/// It saves a chart in `folder`.
+void drill_overload(const std::string& folder);
+
 } // namespace loopback

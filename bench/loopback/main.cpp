@@ -1,4 +1,4 @@
-#include "drills.hpp"
+#include "overload.hpp"
 
 #include <map>
 
@@ -6,17 +6,24 @@
 
 int main(int argc, char** argv)
 {
-    const std::map<std::string_view, bool (*)()> drills{{"chain", loopback::drill_chain},
-                                                        {"clients", loopback::time_clients},
-                                                        {"replicas", loopback::drill_replicas}};
-    if (argc != 2 || !drills.contains(argv[1])) {
-        std::cerr << "usage: loopback_drills chain|clients|replicas\n";
-        return 2;
-    }
     // Calls that pile up need more sockets than a shell allows by default.
     rlimit files{};
     ::getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max;
     ::setrlimit(RLIMIT_NOFILE, &files);
-    return drills.at(argv[1])() ? 0 : 1;
+
+    const std::vector<std::string> words(argv + 1, argv + argc);
+    const std::map<std::string, bool (*)()> drills{{"chain", loopback::drill_chain},
+                                                   {"clients", loopback::time_clients},
+                                                   {"replicas", loopback::drill_replicas}};
+    if (!words.empty() && drills.contains(words[0]))
+        return drills.at(words[0])() ? 0 : 1;
+    if (words.size() == 2 && words[0] == "overload") {
+        loopback::drill_overload(words[1]);
+    } else if (words.size() == 3 && words[0] == "serve") {
+        loopback::serve_overload(words[1], static_cast<unsigned short>(std::stoi(words[2])));
+    } else {
+        std::cerr << "usage: loopback_drills chain|clients|replicas|overload FOLDER\n";
+        return 2;
+    }
 }
