@@ -1,5 +1,5 @@
 # Each checks its own result.
-foreach name : ['errors', 'own_policy', 'plain_asio', 'quick_start', 'replicas', 'tour', 'virtual_time']
+foreach name : ['errors', 'own_policy', 'plain_asio', 'protect_server', 'quick_start', 'replicas', 'tour', 'virtual_time']
   test(name, executable(name, name + '.cpp', dependencies: breakwater_dep), suite: 'examples')
 endforeach
 
