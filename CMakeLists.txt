@@ -1,11 +1,14 @@
 # For add_subdirectory and FetchContent. Meson is the project's own build, and the one that tests and installs.
 # The version, the options and the lists of sources are read from its files.
-cmake_minimum_required(VERSION 3.16...3.25)
+cmake_minimum_required(VERSION 4.4)
 include(lib/cmake/read_meson.cmake)
 
 breakwater_read_version(version)
 project(breakwater VERSION ${version} LANGUAGES CXX)
 breakwater_read_options()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Breakwater needs GCC 16 or later, but this is GCC ${CMAKE_CXX_COMPILER_VERSION}.")
+endif()
 
 # A dependency that the parent project already has is used as it is.
 macro(breakwater_find target)
@@ -18,11 +21,13 @@ function(breakwater_add_library target alias)
   add_library(${target} ${ARGN})
   add_library(breakwater::${alias} ALIAS ${target})
   target_include_directories(${target} PRIVATE lib)
+  # The public headers keep to C++20, so programs may use either.
+  target_compile_features(${target} PRIVATE cxx_std_23)
   # In a unity build GCC takes every file for a header, and warns of each local type that a coroutine holds.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   # The sources mark nothing for export, so a shared library must not hide its symbols.
   set_target_properties(${target} PROPERTIES
-    CXX_VISIBILITY_PRESET default VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+    CXX_SCAN_FOR_MODULES OFF CXX_VISIBILITY_PRESET default VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()
 
 function(breakwater_add_optional part)

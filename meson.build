@@ -5,7 +5,6 @@ project(
   license: 'BSL-1.0',
   meson_version: '>=1.0.0',
   default_options: [
-    'cpp_std=c++20',
     'buildtype=release',
     'default_library=static',
     'warning_level=3',
@@ -14,9 +13,12 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
-if cpp.get_id() == 'gcc' and cpp.version().version_compare('<12.2')
-  error('Breakwater needs GCC 12.2 or later, but this is GCC ' + cpp.version() + '.')
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<16')
+  error('Breakwater needs GCC 16 or later, but this is GCC ' + cpp.version() + '.')
 endif
+
+# Meson 1.0 has no name for this standard. The public headers keep to C++20, so programs may use either.
+add_project_arguments('-std=c++23', language: 'cpp')
 
 # Not as a system dependency: -isystem/usr/include would reach users' flags through pkg-config, and break libstdc++.
 boost = dependency('boost', required: false)

@@ -67,17 +67,9 @@ foreach suite : suites
   endforeach
 endforeach
 
-if cpp.has_header_symbol('expected', 'std::expected<int, int>', args: '-std=c++2b')
-  cpp23 = executable(
-    'cpp23_tests',
-    'unit/result_types.cpp',
-    cpp_args: '-std=c++2b',
-    dependencies: test_deps,
-    link_with: [test_main, test_support],
-    override_options: ['cpp_std=none'],
-  )
-  test('result_types-cpp23', cpp23, suite: 'unit')
-endif
+# A program in C++20 must agree with the library, which is C++23, on which results are failures.
+cpp20 = executable('cpp20_tests', 'unit/result_types.cpp', cpp_args: '-std=c++20', dependencies: test_deps, link_with: [test_main, test_support])
+test('result_types-cpp20', cpp20, suite: 'unit')
 
 simulation = executable(
   'simulation',

@@ -21,12 +21,11 @@ configure() {
     local no_recycling=-DBOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING
     if [[ $name = *newest ]]; then
         need_newest_toolchain
-        environment=("CXX=$(cached "${newest:?}"/bin/*-conda-linux-gnu-g++)" "BOOST_ROOT=$newest"
-            "PKG_CONFIG_LIBDIR=$newest/lib/pkgconfig" "PATH=$newest/bin:$PATH")
+        environment=("BOOST_ROOT=${newest:?}" "PKG_CONFIG_LIBDIR=$newest/lib/pkgconfig" "PATH=$newest/bin:$PATH")
         options+=("-Dcpp_args=-isystem$newest/include" "-Dcpp_link_args=-Wl,-rpath,$newest/lib")
     elif [[ $name = tsan || $name = tidy ]]; then
-        need clang-19 libclang-rt-19-dev llvm-19
-        environment=("CXX=$(cached clang++-19)")
+        need clang-22 libclang-rt-22-dev llvm-22
+        environment=("CXX=$(cached clang++-22)")
     fi
     case $name in
     demo) options+=("${core_only[@]}" -Dhttp=enabled -Dwerror=false) ;;

@@ -14,7 +14,6 @@ has_header() {
 # Goes by what is usable, not by what Debian's database says, so that it holds on other systems too.
 has_package() {
     case $1 in
-    g++) command -v "${CXX:-c++}" ;;
     ninja-build) command -v ninja ;;
     xz-utils) command -v xz ;;
     libboost1.81-dev) has_header boost/version.hpp '#if BOOST_VERSION < 108100\n#error\n#endif\n' ;;
@@ -26,7 +25,7 @@ has_package() {
     liblua5.3-0 | libopentracing-c-wrapper0) dpkg -s "$1" ;;
     doctest-dev) has_header doctest/doctest.h ;;
     libssl-dev) has_header openssl/ssl.h ;;
-    libclang-rt-19-dev) compgen -G "$(clang++-19 -print-resource-dir 2>/dev/null)/lib/*/libclang_rt.tsan*" ;;
+    libclang-rt-22-dev) compgen -G "$(clang++-22 -print-resource-dir 2>/dev/null)/lib/*/libclang_rt.tsan*" ;;
     libtomlplusplus-dev) pkg-config --exists tomlplusplus ;;
     prometheus-cpp-dev) pkg-config --exists prometheus-cpp-core ;;
     nlohmann-json3-dev) pkg-config --exists nlohmann_json ;;
@@ -34,7 +33,7 @@ has_package() {
     librust-*-dev) compgen -G "/usr/share/cargo/registry/$(cut -d - -f 2 <<<"$1")-[0-9]*" ;;
     rustfmt) cargo fmt --version ;;
     rust-clippy) cargo clippy --version ;;
-    llvm-19) command -v llvm-symbolizer-19 ;;
+    llvm-22) command -v llvm-symbolizer-22 ;;
     *) command -v "$1" ;;
     esac &>/dev/null
 }
@@ -58,8 +57,18 @@ need() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Debian 12's own are too old, so these are never installed from here.
+need_version() {
+    local program=$1 least=$2 found
+    found=$("$program" --version 2>/dev/null | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | head -n 1 || true)
+    printf '%s\n' "$least" "${found:-0}" | sort --version-sort --check=quiet && return 0
+    echo "dev: this needs $program $least or later, but found ${found:-none}" >&2
+    exit 1
+}
+
 need_build_tools() {
-    need g++ meson ninja-build pkg-config libboost1.81-dev
+    need_version "${CXX:-c++}" 16
+    need meson ninja-build pkg-config libboost1.81-dev
 }
 
 need_http() {
@@ -76,7 +85,9 @@ need_optional_libraries() {
 }
 
 need_test_tools() {
-    need g++ meson ninja-build pkg-config libboost1.81-dev doctest-dev libssl-dev cmake git xz-utils
+    need_build_tools
+    need_version cmake 4.4
+    need doctest-dev libssl-dev git xz-utils
     need_optional_libraries
     need_proxy nginx
 }
@@ -88,7 +99,7 @@ need_bench_tools() {
 }
 
 need_node_modules() {
-    need npm
+    need_version node 26
     [ tests/dashboard/node_modules/.complete -nt tests/dashboard/package.json ] && return 0
     npm install --prefix tests/dashboard --no-package-lock --no-audit --no-fund --silent
     touch tests/dashboard/node_modules/.complete
@@ -120,14 +131,14 @@ need_proxy() {
 newest=$PWD/.toolchains/newest
 
 need_newest_toolchain() {
-    local packages=(gxx_linux-64=16 libboost-headers=1.91 libboost=1.91 openssl valkey-server doctest libgrpc zlib libcurl)
+    local packages=(libboost-headers=1.91 libboost=1.91 openssl valkey-server doctest libgrpc zlib libcurl)
     [ "$(cat "$newest/.complete" 2>/dev/null)" != "${packages[*]}" ] || return 0
     if ! command -v micromamba >/dev/null; then
-        echo "dev: this needs micromamba, to install GCC 16, Boost 1.91 and Valkey from conda-forge into .toolchains/." >&2
+        echo "dev: this needs micromamba, to install Boost 1.91 and Valkey from conda-forge into .toolchains/." >&2
         echo "dev: see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2
         exit 1
     fi
-    echo "dev: installing GCC 16, Boost 1.91 and Valkey into .toolchains/"
+    echo "dev: installing Boost 1.91 and Valkey into .toolchains/"
     rm -rf "$newest"
     micromamba create -q -y -p "$newest" -c conda-forge "${packages[@]}"
     echo "${packages[*]}" >"$newest/.complete"

@@ -1,5 +1,5 @@
 # PARTS lists the optional libraries to use. With FETCH_FROM, Breakwater is built from that folder.
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 4.4)
 project(consumer CXX)
 add_compile_options(-Wall -Wextra -Werror)
 
