@@ -1,6 +1,6 @@
 #pragma once
 
-#include <breakwater/detail/misuse.hpp>
+#include <breakwater/detail/callable.hpp>
 #include <breakwater/detail/operation.hpp>
 
 #include <boost/asio/awaitable.hpp>
@@ -71,12 +71,8 @@ private:
 template <blocking_function Function>
 [[nodiscard]] auto blocking(asio::thread_pool& pool, Function&& function)
 {
-    if constexpr (detail::is_destroyed_twice<Function>) {
-        return detail::explain<detail::mistake::temporary>();
-    } else {
-        using work = detail::typed_blocking_work<std::decay_t<Function>>;
-        return work::await(pool, std::make_shared<work>(std::forward<Function>(function)));
-    }
+    using work = detail::typed_blocking_work<std::decay_t<Function>>;
+    return work::await(pool, std::make_shared<work>(std::forward<Function>(function)));
 }
 
 } // namespace breakwater

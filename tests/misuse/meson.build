@@ -9,12 +9,6 @@ mistakes = {
   'WRONG_FALLBACK': 'is not the one that the fallback',
   'WRONG_FALLBACK_SOURCE': 'a fallback must be a copyable value',
 }
-if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
-  mistakes += {
-    'TEMPORARY_LAMBDA': 'GCC 12 destroys the captures of a temporary lambda twice',
-    'TEMPORARY_MOVE_ONLY_LAMBDA': 'name the lambda first',
-  }
-endif
 
 compile = cpp.cmd_array() + get_option('cpp_args') + public_args + ['-std=c++20', '-I' + meson.project_source_root() / 'include']
 async_mistakes = {

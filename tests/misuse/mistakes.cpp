@@ -33,10 +33,6 @@ asio::awaitable<int> use(bw::circuit_breaker breaker, [[maybe_unused]] bw::retry
     value = co_await guarded(named);
 #elif defined(WRONG_FALLBACK_SOURCE)
     const bw::fallback<int> spare{[url] { return url; }};
-#elif defined(TEMPORARY_LAMBDA)
-    value = co_await breaker([url] { return fetch(url); });
-#elif defined(TEMPORARY_MOVE_ONLY_LAMBDA)
-    value = co_await breaker([owned = std::make_unique<std::string>(url)] { return fetch(*owned); });
 #endif
     co_return value;
 }

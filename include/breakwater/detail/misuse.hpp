@@ -16,21 +16,10 @@ struct any_result {
 
 namespace breakwater::detail {
 
-#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
-inline constexpr bool destroys_temporaries_twice = true;
-#else
-inline constexpr bool destroys_temporaries_twice = false;
-#endif
-
-template <class Function>
-inline constexpr bool is_destroyed_twice =
-    destroys_temporaries_twice && !std::is_lvalue_reference_v<Function> &&
-    !std::is_trivially_destructible_v<std::decay_t<Function>>;
-
 template <class Awaitable, class Result>
 concept gives = std::same_as<Result, any_result> || std::same_as<typename Awaitable::value_type, Result>;
 
-enum class mistake { none, not_a_call, ready_made, named_awaitable, not_copyable, temporary, wrong_type };
+enum class mistake { none, not_a_call, ready_made, named_awaitable, not_copyable, wrong_type };
 
 template <class Call, class Result, bool Repeats>
 consteval mistake find_mistake()
@@ -49,8 +38,6 @@ consteval mistake find_mistake()
     } else if constexpr (repeatable_call<Call>) {
         if (!std::constructible_from<plain, Call>)
             return mistake::not_copyable;
-        if (is_destroyed_twice<Call>)
-            return mistake::temporary;
         return gives<awaitable_of<plain>, Result> ? mistake::none : mistake::wrong_type;
     } else {
         return mistake::not_a_call;
@@ -77,10 +64,6 @@ asio::awaitable<no_such_result> explain()
     static_assert(Found != mistake::named_awaitable, "breakwater: pass a named awaitable with std::move");
     static_assert(Found != mistake::not_copyable,
                   "breakwater: the call is copied in, and this one cannot be; borrow it with std::ref");
-    static_assert(
-        Found != mistake::temporary,
-        "breakwater: GCC 12 destroys the captures of a temporary lambda twice inside co_await; name the "
-        "lambda first (and pass std::ref of it if it is move-only), or capture by reference");
     static_assert(Found != mistake::wrong_type, "breakwater: the call's result type is not the one that the "
                                                 "fallback (or cache, or fail_if) is for; make "
                                                 "them the same, or name it: fallback<T>(...)");
