@@ -1,5 +1,7 @@
 #include "connection.hpp"
 
+#include "support/tls_handshake.hpp"
+
 #include <breakwater/gather.hpp>
 
 #include <boost/asio/as_tuple.hpp>
@@ -31,21 +33,8 @@ asio::awaitable<void> http_connection::open(const tcp::endpoint& address, const 
     co_await socket_.async_connect(address, asio::use_awaitable);
     socket_.set_option(tcp::no_delay(true));
     socket_.non_blocking(true);
-    if (!tls)
-        co_return;
-    SSL* const session = tls_.emplace(socket_, *tls).native_handle();
-    tls_->set_verify_mode(asio::ssl::verify_peer);
-    // SNI must not be an address.
-    if (SSL_set1_host(session, url.host.c_str()) != 1 ||
-        (!url.literal && SSL_set_tlsext_host_name(session, url.host.c_str()) != 1))
-        throw boost::system::system_error(asio::error::invalid_argument,
-                                          "the host is not a valid name for TLS");
-    const auto shaken = co_await tls_->async_handshake(asio::ssl::stream_base::client, without_throwing);
-    if (const error_code error = std::get<0>(shaken); error && SSL_get_verify_result(session) != X509_V_OK)
-        throw boost::system::system_error(error,
-                                          X509_verify_cert_error_string(SSL_get_verify_result(session)));
-    else if (error)
-        throw boost::system::system_error(error);
+    if (tls)
+        co_await shake_hands(tls_.emplace(socket_, *tls), url.host, verification::certificate_and_name);
 }
 
 asio::awaitable<error_code> http_connection::exchange(const http::request& message)
