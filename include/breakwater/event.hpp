@@ -14,23 +14,24 @@
 namespace breakwater {
 
 enum class event_kind {
-    state_change,     ///< A breaker changed state; see `change`.
-    retry,            ///< An attempt failed with `code`, and another follows after `delay`.
-    timeout,          ///< A deadline ended a call.
-    overrun,          ///< A good value came after a deadline.
-    rejection,        ///< A policy refused a call with `code`.
-    would_reject,     ///< A breaker that only observes would have.
-    fallback,         ///< A fallback, or a cache's last good value, replaced the failure `code`.
-    hedge,            ///< Another attempt began beside the first.
-    budget_exhausted, ///< A retry or hedge was not made, for want of budget.
-    stale_result,     ///< A breaker ignored a result, because its state had changed since the call began.
-    fleet_joined,     ///< A policy has reached its fleet's store, for the first time or again.
-    fleet_lost,       ///< It carries on alone, because of `code`.
-    fleet_bad_value,  ///< Something in the store could not be read, and was dropped.
+    state_change,       ///< A breaker changed state; see `change`.
+    retry,              ///< An attempt failed with `code`, and another follows after `delay`.
+    timeout,            ///< A deadline ended a call.
+    overrun,            ///< A good value came after a deadline.
+    rejection,          ///< A policy refused a call with `code`.
+    would_reject,       ///< A breaker that only observes would have.
+    fallback,           ///< A fallback, or a cache's last good value, replaced the failure `code`.
+    hedge,              ///< Another attempt began beside the first.
+    budget_exhausted,   ///< A retry or hedge was not made, for want of budget.
+    stale_result,       ///< A breaker ignored a result, because its state had changed since the call began.
+    fleet_joined,       ///< A policy has reached its fleet's store, for the first time or again.
+    fleet_lost,         ///< It carries on alone, because of `code`.
+    fleet_bad_value,    ///< Something in the store could not be read, and was dropped.
+    fleet_disagreement, ///< Another instance gives the policy other options; `exception` has both.
 };
 
 /// How many kinds there are.
-inline constexpr std::size_t event_kind_count = static_cast<std::size_t>(event_kind::fleet_bad_value) + 1;
+inline constexpr std::size_t event_kind_count = static_cast<std::size_t>(event_kind::fleet_disagreement) + 1;
 
 /// Something that a policy did.
 struct event {

@@ -14,15 +14,26 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace breakwater {
+
+/// For a store that Sentinel watches. The address in the `boost::redis::config` is then not used.
+struct sentinel_options {
+    std::vector<boost::redis::address> addresses = {};
+    std::string master_name = {};
+
+    /// The Sentinels' own, if they need any. They are reached by TLS if the store is.
+    std::string username = {};
+    std::string password = {};
+};
 
 struct fleet_options {
     /// Begins every key. Instances with the same prefix are one fleet. Default: "breakwater".
     std::string_view prefix = "breakwater";
 
-    /// All open when more than this share of the live instances, and at least two, have tripped. Default:
-    /// 0.5.
+    /// All open when more than this share of the instances with recent traffic, and at least two, have
+    /// tripped. Default: 0.5.
     double quorum = 0.5;
 
     /// How often it tells the store that it is alive. After four missed, its vote and its trial slots are
@@ -38,6 +49,16 @@ struct fleet_options {
     /// Makes the TLS context of each connection. Default: one that verifies the server's certificate, against
     /// the system's authorities and the host's name.
     std::function<asio::ssl::context()> tls = {};
+
+    /// Instances of different groups, such as zones, trip apart. Quotas and orders are shared by all.
+    /// Default: none.
+    std::string_view group = {};
+
+    /// What `breakwater-fleet` calls this instance. Default: the host's name.
+    std::string_view instance = {};
+
+    /// Default: there are no Sentinels.
+    sentinel_options sentinel = {};
 };
 
 /// This instance's connection to the others, through Redis or Valkey. Pass it as a policy's `fleet` option;
@@ -54,12 +75,13 @@ public:
     /// Whether the store answered the last time that it was asked.
     bool is_connected() const noexcept;
 
-    /// Holds the breaker of that name open in every instance, or closes it in all and lifts that.
+    /// Holds the breaker of that name open in every instance, or closes it in all and lifts that. The newest
+    /// order holds, even through a loss of the store.
     /// Throws `boost::system::system_error` if the store does not confirm it in time, or on cancellation.
     asio::awaitable<void> force_open(std::string breaker) const;
     asio::awaitable<void> reset(std::string breaker) const;
 
-    /// Leaves the fleet. Its policies carry on alone.
+    /// Leaves the fleet, and hands back this instance's part of each quota. Its policies carry on alone.
     void close() const;
 
 private:

@@ -1,4 +1,5 @@
 #include "support/duration_text.hpp"
+#include "support/one_line.hpp"
 
 #include <breakwater/event.hpp>
 
@@ -11,7 +12,9 @@ namespace {
 std::string error_text(const event& happened)
 {
     try {
-        if (happened.exception && happened.code == errc::exception)
+        // The store's own words say more than any code.
+        if (happened.exception &&
+            (happened.code == errc::exception || happened.kind == event_kind::fleet_lost))
             std::rethrow_exception(happened.exception);
     } catch (const std::exception& thrown) {
         return thrown.what();
@@ -55,22 +58,10 @@ std::string what_happened(const event& happened)
         return "lost the fleet's store (" + error + "), carrying on alone";
     case event_kind::fleet_bad_value:
         return "dropped a value in the fleet's store that could not be read";
+    case event_kind::fleet_disagreement:
+        return "another instance has other options (" + error + ")";
     }
     return {};
-}
-
-std::string on_one_line(std::string_view text)
-{
-    constexpr std::string_view digits = "0123456789abcdef";
-    std::string line;
-    for (const char each : text) {
-        const auto byte = static_cast<unsigned char>(each);
-        if (byte < 0x20 || byte == 0x7f)
-            line += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
-        else
-            line += each;
-    }
-    return line;
 }
 
 } // namespace
@@ -101,9 +92,9 @@ std::string_view to_string(change_reason reason) noexcept
 std::string_view to_string(event_kind kind) noexcept
 {
     constexpr std::array<const char*, event_kind_count> names{
-        "state_change", "retry",      "timeout",        "overrun",          "rejection",
-        "would_reject", "fallback",   "hedge",          "budget_exhausted", "stale_result",
-        "fleet_joined", "fleet_lost", "fleet_bad_value"};
+        "state_change", "retry",      "timeout",         "overrun",           "rejection",
+        "would_reject", "fallback",   "hedge",           "budget_exhausted",  "stale_result",
+        "fleet_joined", "fleet_lost", "fleet_bad_value", "fleet_disagreement"};
     return names[static_cast<std::size_t>(kind)];
 }
 
@@ -111,7 +102,7 @@ std::string to_string(const event& happened)
 {
     const std::string key = happened.key.empty() ? "" : "[" + happened.key + "]";
     const std::string pipeline = happened.pipeline.empty() ? "" : happened.pipeline + ": ";
-    return on_one_line(pipeline + happened.policy + key + ": " + what_happened(happened));
+    return detail::on_one_line(pipeline + happened.policy + key + ": " + what_happened(happened));
 }
 
 std::ostream& operator<<(std::ostream& out, const event& happened)

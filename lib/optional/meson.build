@@ -52,7 +52,12 @@ if fleet_tls.found()
     pic: get_option('b_staticpic') or get_option('default_library') != 'static',
   )
   objects = standalone.extract_all_objects(recursive: false)
-  parts += {'name': 'fleet', 'about': 'Breakers and rate limits shared through Redis', 'objects': objects, 'uses': [], 'public': [fleet_tls], 'private': []}
+  lua = {}
+  foreach script : ['breaker', 'common', 'member', 'quota', 'roll_call']
+    lua += {script: fs.read('fleet/scripts' / script + '.lua')}
+  endforeach
+  scripts = configure_file(input: 'fleet/scripts.hpp.in', output: 'fleet_scripts.hpp', configuration: lua)
+  parts += {'name': 'fleet', 'about': 'Breakers and rate limits shared through Redis', 'generated': scripts, 'objects': objects, 'uses': [], 'public': [fleet_tls], 'private': []}
 endif
 
 optional_libs = {}
@@ -81,3 +86,14 @@ foreach part : parts
   meson.override_dependency(name, optional_deps[part['name']])
   pkgconfig.generate(built, description: part['about'] + ', for Breakwater', requires: requires)
 endforeach
+
+if 'fleet' in optional_deps
+  fleet_tool = executable(
+    'breakwater-fleet',
+    'fleet/tool/listing.cpp',
+    'fleet/tool/main.cpp',
+    dependencies: optional_deps['fleet'],
+    include_directories: private_includes,
+    install: true,
+  )
+endif

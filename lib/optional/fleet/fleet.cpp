@@ -17,6 +17,10 @@ fleet_options checked_fleet(fleet_options options)
         check.refuse_value("heartbeat", to_text(options.heartbeat.get()), "at most 10 minutes");
     check.visit("store_timeout", options.store_timeout, sign::positive);
     check.visit("assumed_instances", options.assumed_instances, 1, 10'000);
+    if (options.group.find(':') != std::string_view::npos)
+        check.refuse_value("group", "'" + std::string(options.group) + "'", "some text with no colon");
+    if (!options.sentinel.addresses.empty() && options.sentinel.master_name.empty())
+        check.refuse_value("sentinel.master_name", "empty", "the name that the Sentinels know the store by");
     return options;
 }
 
@@ -66,12 +70,12 @@ bool fleet::is_connected() const noexcept
 
 asio::awaitable<void> fleet::force_open(std::string breaker) const
 {
-    return store_session::order(session_of(link_), breaker_order(std::move(breaker), "force"));
+    return store_session::give(session_of(link_), std::move(breaker), "force");
 }
 
 asio::awaitable<void> fleet::reset(std::string breaker) const
 {
-    return store_session::order(session_of(link_), breaker_order(std::move(breaker), "reset"));
+    return store_session::give(session_of(link_), std::move(breaker), "reset");
 }
 
 void fleet::close() const

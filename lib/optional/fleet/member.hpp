@@ -1,76 +1,78 @@
 #pragma once
 
 #include "policies/common/fleet_link.hpp"
-#include "scripts.hpp"
+#include "script_runner.hpp"
 #include "support/listener_list.hpp"
 
 #include <atomic>
-#include <istream>
 #include <optional>
 #include <string>
-#include <vector>
 
 namespace breakwater::detail {
 
 class store_session;
 
-struct script_call {
-    script which;
-    std::string name;
-    std::vector<std::string> arguments;
-};
-
 /// A policy's side of the conversation with the store. The session calls it on its strand.
-class member {
+class member : public std::enable_shared_from_this<member> {
 public:
-    member(std::shared_ptr<fleet_link> link, store_session& session, std::string_view name)
-        : link_(std::move(link)), session_(session), name_(name)
-    {
-    }
-
+    member(std::shared_ptr<fleet_link> link, store_session& session, std::string_view name);
     member(const member&) = delete;
     member& operator=(const member&) = delete;
     virtual ~member() = default;
 
     const std::string& name() const noexcept { return name_; }
 
-    /// When it next has something to say, apart from its heartbeat.
-    virtual time_point due() const noexcept { return is_due_ ? time_point::min() : never; }
+    /// When it next has something to say. With `never`, it sleeps until `make_due`, and costs the store
+    /// nothing.
+    virtual time_point due() const noexcept = 0;
 
     /// What to run, unless its policy has gone.
-    virtual std::optional<script_call> speak() = 0;
+    virtual std::optional<script_call> build_request() = 0;
+    void handle(script_reply& reply);
 
-    /// The reply to that. It must read all that it needs before it acts, and do nothing if it cannot.
-    virtual void hear(std::istream& reply) = 0;
-    virtual void lose_store() = 0;
+    /// The store does not answer, or with `is_for_good`, the fleet has been closed.
+    virtual void lose_store(bool is_for_good) = 0;
+
+    /// Since when its policy has had no calls, if it keeps talking all the same; or else `never`.
+    virtual time_point idle_since() const noexcept { return never; }
+
+    /// Gives up its place in the store, until its policy next has a call. Empty if it has none.
+    virtual std::optional<script_call> resign() { return std::nullopt; }
 
     /// From any thread.
     void make_due();
 
-    /// Tells the policy's listeners if that is news.
-    void set_connected(bool is_connected, const error_code& why);
-    void report(event_kind kind, const error_code& why) const;
-
-    // These are the session's.
-    std::string instance; ///< Its own, so that two policies of one name do not overwrite each other's claims.
-    time_point heartbeat_at = time_point::min();
-    std::int64_t store_since = 0;
+    /// Tells the policy's listeners if that is news. `why` is null when the store has been reached.
+    void set_connection(const std::exception_ptr& why);
 
 protected:
+    virtual void handle_reply(script_reply& reply) = 0;
+
+    /// Begins a request. `terms` are the options that every instance should agree on.
+    script_call begin_request(script which, bool is_active, std::string terms);
+
     store_session& session() const noexcept { return session_; }
-    void clear_due() noexcept { is_due_ = false; }
+    bool is_due() const noexcept { return is_due_; }
     bool connected() const noexcept { return standing_ == standing::connected; }
     listener_list<event>& listeners() noexcept { return listeners_; }
 
 private:
     enum class standing : unsigned char { unknown, connected, lost };
 
+    void report(event_kind kind, const std::exception_ptr& detail = nullptr) const;
+    void note_other_terms(const std::string& other);
+
     std::shared_ptr<fleet_link> link_; // keeps the session open
     store_session& session_;
     std::string name_;
+    std::string id_; // its own, so that two policies of one name do not overwrite each other's claims
+    std::string terms_;
+    time_point last_disagreed_ = time_point::min();
+    time_point report_disagreement_at_ = never;
     listener_list<event> listeners_;
     std::atomic<bool> is_due_ = false;
     std::atomic<standing> standing_ = standing::unknown;
+    std::exception_ptr lost_because_;
 };
 
 /// A member that is also what its policy holds.
@@ -91,8 +93,5 @@ std::shared_ptr<breaker_peers> make_breaker_member(std::shared_ptr<fleet_link> l
                                                    std::weak_ptr<circuit_holder> breaker);
 std::shared_ptr<quota_peers> make_quota_member(std::shared_ptr<fleet_link> link, store_session& session,
                                                std::string_view name, std::weak_ptr<quota_holder> limiter);
-
-/// An operator's order, "force" or "reset", for the breaker of that name.
-script_call breaker_order(std::string name, std::string order);
 
 } // namespace breakwater::detail

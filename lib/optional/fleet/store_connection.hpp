@@ -1,53 +1,63 @@
 #pragma once
 
-#include <boost/asio/any_io_executor.hpp>
-#include <boost/asio/ssl/context.hpp>
-#include <boost/redis/connection.hpp>
-#include <boost/version.hpp>
+#include "support/tls_handshake.hpp"
 
-#include <utility>
+#include <breakwater/options.hpp>
+
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/redis/config.hpp>
+#include <boost/redis/request.hpp>
+#include <boost/redis/resp3/node.hpp>
+
+#include <optional>
+#include <vector>
 
 namespace breakwater::detail {
 
-#if BOOST_VERSION < 108500
-// Only the template gives access to its TLS context.
-using redis_connection = boost::redis::basic_connection<boost::asio::any_io_executor>;
-#else
-using redis_connection = boost::redis::connection;
-#endif
+namespace redis = boost::redis;
 
-/// A connection that is made and run alike on each version of Boost.Redis. Its log is off, since it may quote
-/// what is sent.
-class store_connection : public redis_connection {
+/// One reply, flattened: an aggregate comes before its elements.
+using store_reply = std::vector<redis::resp3::node>;
+
+/// An error that the store has answered with.
+class store_error : public boost::system::system_error {
 public:
-#if BOOST_VERSION < 108500
-    store_connection(const boost::asio::any_io_executor& executor, boost::asio::ssl::context tls)
-        : redis_connection(executor)
-    {
-        get_ssl_context() = std::move(tls);
-        reset_stream();
-    }
-#elif BOOST_VERSION < 108900
-    using connection::connection;
-#else
-    store_connection(const boost::asio::any_io_executor& executor, boost::asio::ssl::context tls)
-        : connection(executor, std::move(tls), no_log())
-    {
-    }
-#endif
-
-    template <class Handler>
-    void run(const boost::redis::config& store, Handler on_end)
-    {
-#if BOOST_VERSION < 108900
-        async_run(store, no_log(), std::move(on_end));
-#else
-        async_run(store, std::move(on_end));
-#endif
-    }
+    explicit store_error(std::string text);
+    const char* what() const noexcept override { return text_.what(); }
 
 private:
-    static boost::redis::logger no_log() { return {boost::redis::logger::level::disabled}; }
+    std::runtime_error text_; // can be copied without throwing
+};
+
+/// One connection to a server. Boost.Redis writes its requests and parses its replies. Its own connection
+/// class is not used, because that sends no SNI, hides why a handshake failed, and reconnects differently in
+/// each version.
+class store_connection {
+public:
+    explicit store_connection(const asio::any_io_executor& executor) : socket_(executor) {}
+
+    /// `rotation` chooses which of the name's addresses is tried first.
+    asio::awaitable<void> connect(const redis::address& server, std::size_t rotation);
+    asio::awaitable<void> connect_to_path(const std::string& unix_socket);
+    asio::awaitable<void> secure(asio::ssl::context context, const std::string& host, verification checks);
+
+    /// Gives a reply for each command. Throws the first that is an error.
+    asio::awaitable<std::vector<store_reply>> exchange(const redis::request& request);
+
+    /// Ends whatever is running, with an error.
+    void close() noexcept;
+
+private:
+    using socket = asio::generic::stream_protocol::socket;
+
+    asio::awaitable<store_reply> read_reply();
+
+    socket socket_;
+    bool is_closed_ = false;
+    std::optional<asio::ssl::context> tls_context_;
+    std::optional<asio::ssl::stream<socket&>> tls_;
+    std::string received_;
+    std::size_t parsed_ = 0;
 };
 
 } // namespace breakwater::detail

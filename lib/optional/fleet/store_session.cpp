@@ -1,79 +1,47 @@
 #include "store_session.hpp"
 
-#include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
-#include <boost/asio/ssl/host_name_verification.hpp>
+#include <boost/asio/ip/host_name.hpp>
 #include <boost/asio/strand.hpp>
 
-#include <array>
-#include <charconv>
-#include <locale>
+#include <algorithm>
 #include <random>
-#include <sstream>
 
 namespace breakwater::detail {
 namespace {
 
-namespace redis = boost::redis;
+using boost::system::system_error;
 
-constexpr int heartbeats_in_a_lifetime = 4;
+// So that one exchange stays well within the store's timeout.
+constexpr std::size_t most_scripts_at_once = 200;
 
-asio::ssl::context make_tls(const redis::config& store, const fleet_options& options)
+// This many idle rate limiters keep their share of the quota. More would make idle keys cost the store
+// something.
+constexpr std::size_t most_idle_members = 16;
+
+// The stream of changes keeps about this many.
+constexpr std::size_t changes_kept = 100;
+
+std::string make_id(std::string_view instance)
 {
-    if (options.tls)
-        return options.tls();
-    asio::ssl::context tls(asio::ssl::context::tls_client);
-    if (store.use_ssl) {
-        tls.set_default_verify_paths();
-        tls.set_verify_mode(asio::ssl::verify_peer);
-        tls.set_verify_callback(asio::ssl::host_name_verification(store.addr.host));
-    }
-    return tls;
-}
-
-std::string to_milliseconds(duration length)
-{
-    return std::to_string(std::chrono::ceil<std::chrono::milliseconds>(length).count());
+    std::random_device chance;
+    return (instance.empty() ? asio::ip::host_name() : std::string(instance)) + '#' +
+           std::to_string(chance());
 }
 
 } // namespace
 
-std::string to_argument(double value)
-{
-    std::array<char, 32> text{};
-    return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
-}
-
-void member::make_due()
-{
-    is_due_ = true;
-    session_.wake();
-}
-
-void member::set_connected(bool is_connected, const error_code& why)
-{
-    const standing now = is_connected ? standing::connected : standing::lost;
-    if (standing_.exchange(now) != now)
-        report(is_connected ? event_kind::fleet_joined : event_kind::fleet_lost, why);
-}
-
-void member::report(event_kind kind, const error_code& why) const
-{
-    listeners_.notify({.kind = kind, .at = clock_type::now(), .policy = name_, .code = why});
-}
-
 store_session::store_session(const asio::any_io_executor& executor, const redis::config& store,
                              const fleet_options& options)
     : strand_(asio::make_strand(executor)),
-      store_(store),
-      prefix_("{" + std::string(options.prefix) + "}:v1:"),
+      prefix_(options.prefix),
+      id_(make_id(options.instance)),
+      timing_{options.heartbeat.get(), options.store_timeout.get()},
       quorum_(options.quorum),
-      first_share_(1.0 / static_cast<double>(options.assumed_instances.get())),
-      heartbeat_(options.heartbeat.get()),
-      limit_(executor, forever),
-      store_timeout_(options.store_timeout.get()),
-      commands_(strand_, make_tls(store, options)),
-      changes_(strand_, make_tls(store, options)),
+      assumed_instances_(options.assumed_instances.get()),
+      instances_(assumed_instances_),
+      scripts_(strand_, store_route(store, options), prefix_, options.group, timing_.lifetime()),
+      changes_(strand_, store_route(store, options)),
       idle_(strand_),
       retry_listening_(strand_)
 {
@@ -82,9 +50,7 @@ store_session::store_session(const asio::any_io_executor& executor, const redis:
 void store_session::open()
 {
     asio::post(strand_, [self = shared_from_this()] {
-        const auto keep = [self](const auto& /*ending*/) {};
-        self->commands_.run(self->store_, keep);
-        self->changes_.run(self->store_, keep);
+        const auto keep = [self](const std::exception_ptr& /*ending*/) {};
         asio::co_spawn(self->strand_, self->talk(), keep);
         asio::co_spawn(self->strand_, self->listen(), keep);
     });
@@ -94,8 +60,9 @@ void store_session::close()
 {
     asio::post(strand_, [self = shared_from_this()] {
         self->is_closed_ = true;
-        self->commands_.cancel();
-        self->changes_.cancel();
+        if (!self->is_connected())
+            self->scripts_.disconnect();
+        self->changes_.disconnect();
         self->idle_.cancel();
         self->retry_listening_.cancel();
     });
@@ -104,191 +71,227 @@ void store_session::close()
 void store_session::add(std::weak_ptr<member> joined)
 {
     asio::post(strand_, [self = shared_from_this(), joined = std::move(joined)] {
-        self->members_.push_back(joined);
-        self->idle_.cancel();
+        if (self->members_.size() >= self->prune_at_)
+            self->prune_at_ = (2 * self->all_members().size()) + 1;
+        if (const auto alive = joined.lock()) {
+            self->members_.emplace(alive->name(), alive);
+            alive->make_due();
+        }
     });
 }
 
-void store_session::wake()
+void store_session::wake(std::weak_ptr<member> due)
 {
-    asio::post(strand_, [self = shared_from_this()] {
-        if (self->is_closed_)
-            self->lose(asio::error::shut_down);
-        else if (self->is_connected_)
+    asio::post(strand_, [self = shared_from_this(), due = std::move(due)] {
+        const auto alive = due.lock();
+        if (alive && self->state_ == state::lost) {
+            // It is woken with all the others when the store is back.
+            alive->set_connection(self->lost_because_);
+            alive->lose_store(self->is_closed_);
+        } else if (alive) {
+            self->awake_.insert(alive);
             self->idle_.cancel();
+        }
     });
 }
 
-store_session::members store_session::present()
+void store_session::send_farewell(script_call call)
+{
+    asio::post(strand_, [self = shared_from_this(), call = std::move(call)] {
+        if (self->is_connected()) {
+            self->farewells_.push_back(call);
+            self->idle_.cancel();
+        }
+    });
+}
+
+asio::awaitable<void> store_session::give(std::shared_ptr<store_session> self, std::string breaker,
+                                          std::string kind)
+{
+    const auto on_strand = [&]() -> asio::awaitable<void> {
+        if (self->is_closed_)
+            throw system_error(asio::error::shut_down);
+        const order given = co_await give_order(self->changes_.route(), self->prefix_, breaker, kind);
+        self->orders_.note(breaker, given);
+        self->make_due(breaker);
+    };
+    co_await asio::co_spawn(self->strand_, on_strand(), asio::use_awaitable);
+}
+
+store_session::members store_session::all_members()
 {
     members all;
-    std::erase_if(members_,
-                  [&](const std::weak_ptr<member>& each) { return !all.emplace_back(each.lock()); });
+    std::erase_if(members_, [&](const auto& each) { return !all.emplace_back(each.second.lock()); });
     std::erase(all, nullptr);
     return all;
+}
+
+void store_session::make_due(const std::string& name)
+{
+    for (auto [each, end] = members_.equal_range(name); each != end; ++each)
+        if (const auto alive = each->second.lock())
+            alive->make_due();
+}
+
+time_point store_session::next_due()
+{
+    time_point next = farewells_.empty() ? next_roll_call_ : time_point::min();
+    std::erase_if(awake_, [&](const std::weak_ptr<member>& each) {
+        const auto alive = each.lock();
+        const time_point due = alive ? alive->due() : never;
+        next = std::min(next, due);
+        return due == never;
+    });
+    return next;
 }
 
 asio::awaitable<void> store_session::talk()
 {
     while (!is_closed_) {
-        const time_point now = clock_type::now();
-        time_point next = later(now, heartbeat_);
-        members speakers;
-        for (const auto& each : present()) {
-            const time_point due = std::min(each->due(), each->heartbeat_at);
-            if (due <= now || !is_connected_)
-                speakers.push_back(each);
-            next = std::min(next, std::max(due, now));
-        }
         try {
-            if (!is_connected_ || !speakers.empty()) {
-                co_await talk_for(speakers);
-                continue;
-            }
-        } catch (const boost::system::system_error& error) {
-            lose(error.code());
-            next = later(clock_type::now(), heartbeat_ / 2);
+            if (!is_connected() || clock_type::now() >= next_roll_call_)
+                co_await call_roll();
+            co_await talk_for_members();
+            idle_.expires_at(std::max(next_due(), time_point()));
+        } catch (const std::exception& error) {
+            // Most connections that break can be made again at once.
+            idle_.expires_after(is_connected() ? duration() : timing_.heartbeat / 2);
+            if (!is_closed_)
+                lose(std::current_exception(), error.what());
         }
-        speakers.clear();
-        idle_.expires_at(is_closed_ ? now : next);
-        co_await idle_.async_wait(asio::as_tuple(asio::use_awaitable));
+        if (!is_closed_)
+            co_await idle_.async_wait(asio::as_tuple(asio::use_awaitable));
     }
-    lose(asio::error::shut_down);
+    co_await leave();
 }
 
-asio::awaitable<void> store_session::talk_for(const members& speakers)
+asio::awaitable<void> store_session::call_roll()
 {
-    if (!is_connected_)
-        co_await load_scripts();
-    redis::request request;
-    members spoke;
-    for (const auto& each : speakers) {
-        each->heartbeat_at = later(clock_type::now(), heartbeat_);
-        if (const auto call = each->speak()) {
-            if (each->instance.empty())
-                each->instance =
-                    std::to_string(std::random_device()()) + "-" + std::to_string(std::random_device()());
-            push(request, *call, each->instance);
-            spoke.push_back(each);
-        }
-    }
-    if (!spoke.empty()) {
-        const replies all = co_await exchange(commands_, request);
-        for (std::size_t i = 0; i < spoke.size(); ++i)
-            read_reply(*spoke[i], all->size() == spoke.size() ? (*all)[i].value : "");
-    }
-    is_connected_ = true;
-}
+    std::vector<script_call> calls{{script::roll_call, {}, id_}};
+    orders_.add_to(calls[0]);
+    std::vector<script_reply> replies = co_await scripts_.run(calls);
+    const std::string created = replies[0].text();
+    instances_ = replies[0].integer();
+    const std::vector<std::string> with_new_orders = orders_.read(replies[0]);
+    next_roll_call_ =
+        later(clock_type::now(), orders_.has_orders_to_restore() ? duration() : timing_.heartbeat);
 
-void store_session::read_reply(member& speaker, const std::string& text)
-{
-    namespace generic = boost::system::errc;
-    std::istringstream reply(text);
-    reply.imbue(std::locale::classic());
-    bool was_unreadable = false;
-    std::int64_t since = 0;
-    reply >> was_unreadable >> since;
-    speaker.hear(reply);
-    if (!reply)
-        throw boost::system::system_error(make_error_code(generic::bad_message));
     // A flush breaks no connection, and shows only in this.
-    if (const std::int64_t before = std::exchange(speaker.store_since, since); before != 0 && before != since)
-        speaker.set_connected(false, make_error_code(generic::state_not_recoverable));
-    speaker.set_connected(true, {});
-    if (was_unreadable)
-        speaker.report(event_kind::fleet_bad_value, {});
+    if (std::exchange(store_created_, created) != created && is_connected()) {
+        const store_error flushed("the store has lost its data");
+        lose(std::make_exception_ptr(flushed), flushed.what());
+    }
+    if (const state before = state_.exchange(state::connected); before == state::lost) {
+        // The changes may be coming from a server that is no longer the primary.
+        changes_.disconnect();
+        for (const auto& each : all_members()) {
+            awake_.insert(each);
+            each->make_due();
+        }
+    }
+    for (const std::string& breaker : with_new_orders)
+        make_due(breaker);
+    retire_idle_members();
 }
 
-// A restarted store has forgotten them.
-asio::awaitable<void> store_session::load_scripts()
+void store_session::retire_idle_members()
 {
-    redis::request request;
-    for (const std::string_view body : script_bodies)
-        request.push("SCRIPT", "LOAD", std::string(shared_script).append(body));
-    const replies loaded = co_await exchange(commands_, request);
-    script_ids_.clear();
-    for (const auto& each : *loaded)
-        script_ids_.push_back(each.value);
-    script_ids_.resize(script_bodies.size());
+    members idle;
+    for (const auto& each : awake_)
+        if (auto alive = each.lock(); alive && alive->idle_since() != never)
+            idle.push_back(std::move(alive));
+    std::ranges::sort(idle, std::ranges::greater(), &member::idle_since);
+    for (std::size_t i = most_idle_members; i < idle.size(); ++i)
+        if (auto farewell = idle[i]->resign())
+            farewells_.push_back(std::move(*farewell));
 }
 
-// A change only hastens a member's next heartbeat, so nothing is lost if one is missed.
+asio::awaitable<void> store_session::talk_for_members()
+{
+    members waiting;
+    const time_point now = clock_type::now();
+    for (const auto& each : awake_)
+        if (auto alive = each.lock(); alive && alive->due() <= now)
+            waiting.push_back(std::move(alive));
+
+    // Farewells go first, since a member that has resigned may be back already.
+    for (std::size_t next = 0; next < waiting.size() || !farewells_.empty();) {
+        const std::size_t leaving = std::min(farewells_.size(), most_scripts_at_once);
+        const auto first = farewells_.end() - static_cast<std::ptrdiff_t>(leaving);
+        std::vector<script_call> calls(first, farewells_.end());
+        farewells_.erase(first, farewells_.end());
+        members speakers;
+        for (; next < waiting.size() && calls.size() < most_scripts_at_once; ++next) {
+            if (auto call = waiting[next]->build_request()) {
+                calls.push_back(std::move(*call));
+                speakers.push_back(waiting[next]);
+            }
+        }
+        if (calls.empty())
+            break;
+        std::vector<script_reply> replies = co_await scripts_.run(calls);
+        for (std::size_t i = 0; i < speakers.size(); ++i)
+            speakers[i]->handle(replies[leaving + i]);
+    }
+}
+
+// Hands back this instance's part of each quota, so that the others need not wait to find that it has gone.
+asio::awaitable<void> store_session::leave()
+{
+    awake_.clear();
+    for (const auto& each : is_connected() ? all_members() : members())
+        if (auto farewell = each->resign())
+            farewells_.push_back(std::move(*farewell));
+    try {
+        co_await talk_for_members();
+    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the store then finds out by itself
+    }
+    scripts_.disconnect();
+    lose(std::make_exception_ptr(system_error(asio::error::shut_down)), "closed");
+}
+
+// A change only makes a member speak, so one that is heard twice does no harm.
 asio::awaitable<void> store_session::listen()
 {
-    std::string seen = "$";
-    while (!is_closed_) {
+    for (std::string seen = "0"; !is_closed_;) {
         redis::request request;
-        request.push("XREAD", "BLOCK", "1000", "STREAMS", prefix_ + "changes", seen);
+        request.push("XREAD", "BLOCK", "1000", "STREAMS", key_prefix(prefix_) + "changes", seen);
         try {
-            const replies read = co_await exchange(changes_, request, std::chrono::seconds(1));
+            const std::vector<store_reply> replies =
+                co_await changes_.exchange(request, std::chrono::seconds(1));
+            const store_reply& read = replies[0];
+            std::size_t entries = 0;
             // Each entry is its id, a list, "breaker" and the name.
-            for (std::size_t i = 3; i < read->size(); ++i) {
-                if ((*read)[i].depth != 4 || (*read)[i - 3].depth != 3 || (*read)[i - 2].depth != 3)
+            for (std::size_t i = 3; i < read.size(); ++i) {
+                if (read[i].depth != 4 || read[i - 3].depth != 3 || read[i - 2].depth != 3)
                     continue;
-                seen = (*read)[i - 3].value;
-                for (const auto& each : present())
-                    if (each->name() == (*read)[i].value)
-                        each->make_due();
+                ++entries;
+                seen = read[i - 3].value;
+                make_due(read[i].value);
             }
+            // With so many, others may have been dropped unread.
+            for (const auto& each : entries >= changes_kept ? all_members() : members())
+                each->make_due();
             continue;
-        } catch (const boost::system::system_error&) {
-            seen = "$";
+        } catch (const std::exception&) {
+            seen = "0";
         }
-        retry_listening_.expires_after(is_closed_ ? duration() : heartbeat_ / 2);
+        retry_listening_.expires_after(is_closed_ ? duration() : timing_.heartbeat / 2);
         co_await retry_listening_.async_wait(asio::as_tuple(asio::use_awaitable));
     }
 }
 
-asio::awaitable<void> store_session::order(std::shared_ptr<store_session> self, script_call call)
+void store_session::lose(std::exception_ptr why, const std::string& text)
 {
-    auto running = self->run_order(std::move(call));
-    co_await asio::co_spawn(self->strand_, std::move(running), asio::use_awaitable);
-}
-
-asio::awaitable<void> store_session::run_order(script_call call)
-{
-    co_await load_scripts();
-    redis::request request;
-    push(request, call, "");
-    co_await exchange(commands_, request);
-}
-
-asio::awaitable<store_session::replies> store_session::exchange(store_connection& over,
-                                                                const redis::request& request, duration more)
-{
-    if (is_closed_)
-        throw boost::system::system_error(asio::error::shut_down);
-    replies all;
-    co_await limit_(over.async_exec(request, all, asio::use_awaitable),
-                    {.deadline = later(later(now(strand_), more), store_timeout_)});
-    // Only the code: the store's own words might quote a secret.
-    if (all.has_error())
-        throw boost::system::system_error(redis::error::resp3_simple_error);
-    co_return all;
-}
-
-void store_session::push(redis::request& request, const script_call& call, std::string_view instance) const
-{
-    // The name goes last, so that no name can make another's key.
-    const std::string kind = prefix_ + (call.which == script::breaker ? "breaker:" : "quota:");
-    std::vector<std::string> words{script_ids_[static_cast<std::size_t>(call.which)],
-                                   "4",
-                                   kind + "state:" + call.name,
-                                   kind + "members:" + call.name,
-                                   kind + "claims:" + call.name,
-                                   prefix_ + "changes",
-                                   std::string(instance),
-                                   to_milliseconds(heartbeat_ * heartbeats_in_a_lifetime)};
-    words.insert(words.end(), call.arguments.begin(), call.arguments.end());
-    request.push_range("EVALSHA", words);
-}
-
-void store_session::lose(const error_code& why)
-{
-    is_connected_ = false;
-    for (const auto& each : present()) {
-        each->set_connected(false, why);
-        each->lose_store();
+    const bool is_news = std::exchange(lost_text_, text) != text;
+    if (state_.exchange(state::lost) == state::lost && !is_news)
+        return;
+    lost_because_ = std::move(why);
+    awake_.clear();
+    farewells_.clear();
+    for (const auto& each : all_members()) {
+        each->set_connection(lost_because_);
+        each->lose_store(is_closed_);
     }
 }
 

@@ -1,67 +1,93 @@
 #pragma once
 
 #include "member.hpp"
-#include "store_connection.hpp"
-
-#include <breakwater/fleet.hpp>
-#include <breakwater/timeout.hpp>
+#include "orders.hpp"
 
 #include <boost/asio/steady_timer.hpp>
 
+#include <set>
+
 namespace breakwater::detail {
 
-/// A number as a script reads it, whatever the locale.
-std::string to_argument(double value);
+/// The lengths of time that follow from a fleet's options.
+struct fleet_timing {
+    duration heartbeat;
+    duration store_timeout;
+
+    /// How long the store counts a member that it does not hear from.
+    duration lifetime() const noexcept { return 4 * heartbeat; }
+
+    /// How long a policy counts as having traffic after its last call.
+    duration active_for() const noexcept { return 20 * heartbeat; }
+};
 
 /// One instance's conversation with the store: it runs its members' scripts, and listens for changes.
 class store_session : public std::enable_shared_from_this<store_session> {
 public:
-    store_session(const asio::any_io_executor& executor, const boost::redis::config& store,
+    store_session(const asio::any_io_executor& executor, const redis::config& store,
                   const fleet_options& options);
 
-    double quorum() const noexcept { return quorum_; }
-    double first_share() const noexcept { return first_share_; }
-    bool is_connected() const noexcept { return is_connected_; }
-
     // These may be called from any thread.
+    const fleet_timing& timing() const noexcept { return timing_; }
+    double quorum() const noexcept { return quorum_; }
+    bool is_connected() const noexcept { return state_ == state::connected; }
+    std::string new_member_id() { return id_ + '/' + std::to_string(++members_made_); }
+
+    /// As the store last counted them, or else as the options assume.
+    std::int64_t instances() const noexcept { return instances_; }
+    std::int64_t assumed_instances() const noexcept { return assumed_instances_; }
+
     void open();
     void close();
     void add(std::weak_ptr<member> joined);
-    void wake();
-    static asio::awaitable<void> order(std::shared_ptr<store_session> self, script_call call);
+    void wake(std::weak_ptr<member> due);
+    void send_farewell(script_call call);
+    static asio::awaitable<void> give(std::shared_ptr<store_session> self, std::string breaker,
+                                      std::string kind);
+
+    /// For members, on the strand.
+    order_book& orders() noexcept { return orders_; }
 
 private:
-    using replies = boost::redis::generic_response;
+    enum class state : unsigned char { connecting, connected, lost };
     using members = std::vector<std::shared_ptr<member>>;
 
     asio::awaitable<void> talk();
-    asio::awaitable<void> talk_for(const members& speakers);
+    asio::awaitable<void> call_roll();
+    asio::awaitable<void> talk_for_members();
+    asio::awaitable<void> leave();
     asio::awaitable<void> listen();
-    asio::awaitable<void> run_order(script_call call);
-    asio::awaitable<void> load_scripts();
-    asio::awaitable<replies> exchange(store_connection& over, const boost::redis::request& request,
-                                      duration more = {});
-    void push(boost::redis::request& request, const script_call& call, std::string_view instance) const;
-    static void read_reply(member& speaker, const std::string& text);
-    void lose(const error_code& why);
-    members present();
+    time_point next_due();
+    void retire_idle_members();
+    void make_due(const std::string& name);
+    void lose(std::exception_ptr why, const std::string& text);
+    members all_members();
 
     asio::any_io_executor strand_;
-    boost::redis::config store_;
     std::string prefix_;
+    std::string id_;
+    fleet_timing timing_;
     double quorum_;
-    double first_share_;
-    duration heartbeat_;
-    timeout limit_;
-    duration store_timeout_;
-    store_connection commands_;
-    store_connection changes_; // apart, because reading them blocks
+    std::int64_t assumed_instances_;
+    std::atomic<std::int64_t> instances_;
+    std::atomic<std::int64_t> members_made_ = 0;
+    std::atomic<state> state_ = state::connecting;
+
+    script_runner scripts_;
+    store_client changes_; // apart, because reading them blocks
     asio::steady_timer idle_;
     asio::steady_timer retry_listening_;
-    std::vector<std::string> script_ids_;
-    std::vector<std::weak_ptr<member>> members_;
-    std::atomic<bool> is_connected_ = false;
     bool is_closed_ = false;
+    std::exception_ptr lost_because_;
+    std::string lost_text_;
+    std::string store_created_;
+    time_point next_roll_call_ = time_point::min();
+    order_book orders_;
+
+    std::multimap<std::string, std::weak_ptr<member>> members_;
+    std::size_t prune_at_ = 0;
+    std::set<std::weak_ptr<member>, std::owner_less<>> awake_;
+    std::vector<script_call> farewells_;
 };
 
 } // namespace breakwater::detail

@@ -126,6 +126,8 @@ private:
         add(event_kind::fleet_lost, "fleet_losses_total", "Times that a policy lost its fleet's store.");
         add(event_kind::fleet_bad_value, "fleet_bad_values_total",
             "Times that a fleet's store held something unreadable.");
+        add(event_kind::fleet_disagreement, "fleet_disagreements_total",
+            "Times that another instance was found to give a shared policy other options.");
         add(event_kind::would_reject, "would_reject_total",
             "Calls that a breaker which only observes would have refused.");
     }

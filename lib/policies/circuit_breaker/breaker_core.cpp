@@ -78,10 +78,14 @@ void breaker_core::join(fleet_link& fleet, std::string_view name)
     fleet.start(peers_);
 }
 
-circuit_holder::terms breaker_core::current_terms() const
+circuit_holder::terms breaker_core::current_terms(std::int64_t times_opened) const
 {
     const auto rules = settings();
-    return {rules->trial_calls, rules->open_periods.initial.get(), circuit_.open_until() - now(),
+    return {rules->trial_calls,
+            rules->successes_to_close(),
+            rules->failures_to_reopen(),
+            delay_after(rules->open_periods, times_opened, home_.random()),
+            circuit_.open_until() - now(),
             rules->observe_only};
 }
 

@@ -46,7 +46,7 @@ public:
     void settle_trial(std::shared_ptr<trial_ticket> ticket);
 
 private:
-    terms current_terms() const override;
+    terms current_terms(std::int64_t times_opened) const override;
     void follow_fleet(circuit_state to, duration open_for) override { circuit_.follow_fleet(to, open_for); }
     void carry_on_alone() override { circuit_.leave_fleet(); }
 

@@ -5,8 +5,8 @@ namespace {
 
 void spend(trial_ticket& ticket, bool has_succeeded) noexcept
 {
-    if (ticket.in_fleet && has_succeeded)
-        ticket.in_fleet->succeed();
+    if (ticket.in_fleet)
+        ticket.in_fleet->record(has_succeeded ? fleet_slot::result::succeeded : fleet_slot::result::failed);
     ticket.status = trial_ticket::use::spent;
 }
 

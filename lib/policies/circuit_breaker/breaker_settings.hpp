@@ -22,6 +22,10 @@ struct breaker_settings {
 
     std::string summary() const;
 
+    /// Under a `failure_share` rule the majority of trials decides. Otherwise all must succeed.
+    std::int64_t successes_to_close() const noexcept { return share ? (trial_calls / 2) + 1 : trial_calls; }
+    std::int64_t failures_to_reopen() const noexcept { return trial_calls - successes_to_close() + 1; }
+
     std::int64_t consecutive_failures = 0; ///< Zero if there is no such rule.
     std::optional<rate_settings> failure_rate;
     std::optional<rate_settings> slow_call_rate;

@@ -6,8 +6,8 @@ void circuit::update(const breaker_settings& next)
 {
     const std::lock_guard lock(changing_);
     failures_to_open_ = next.consecutive_failures;
-    successes_to_close_ = next.share ? (next.trial_calls / 2) + 1 : next.trial_calls;
-    failures_to_reopen_ = next.trial_calls - successes_to_close_ + 1;
+    successes_to_close_ = next.successes_to_close();
+    failures_to_reopen_ = next.failures_to_reopen();
     trial_lease_ = next.trial_lease;
     failure_rate_.update(next.failure_rate);
     slow_call_rate_.update(next.slow_call_rate);

@@ -26,6 +26,8 @@ public:
 
     step enter(call_context& call) override
     {
+        if (core().peers() && core().peers()->holds_back(call)) [[unlikely]]
+            return step::wait;
         const circuit::phase seen = machine().look();
         if (seen.state() == circuit_state::open)
             return refuse(call, seen, machine().open_until());
@@ -36,6 +38,8 @@ public:
 
     step resume(call_context& call) override
     {
+        if (!local(call)) // it has waited for the fleet's first answer
+            return enter(call);
         admission& admitted = *local(call);
         if (const trial_ticket::answer given = gate_.answer_to(admitted);
             given != trial_ticket::answer::look_again)

@@ -2,6 +2,7 @@
 
 // All that the core knows of fleets. The optional library stands on the other side.
 
+#include <breakwater/call_context.hpp>
 #include <breakwater/circuit_state.hpp>
 #include <breakwater/event.hpp>
 #include <breakwater/fleet_membership.hpp>
@@ -28,26 +29,28 @@ public:
     virtual subscription subscribe(std::function<void(const event&)> listener) = 0;
 };
 
-/// One of the fleet's trial slots. It goes back when it ends, unless its trial has succeeded.
+/// One of the fleet's trial slots. It goes back when it ends, with the result of its trial.
 class fleet_slot {
 public:
-    explicit fleet_slot(std::function<void(bool has_succeeded)> on_end) : on_end_(std::move(on_end)) {}
+    enum class result : unsigned char { unused, succeeded, failed };
+
+    explicit fleet_slot(std::function<void(result)> on_end) : on_end_(std::move(on_end)) {}
     fleet_slot(const fleet_slot&) = delete;
     fleet_slot& operator=(const fleet_slot&) = delete;
     ~fleet_slot() { end(); }
 
-    void succeed() noexcept { has_succeeded_ = true; }
+    void record(result trial) noexcept { result_ = trial; }
 
     /// A trial that hangs keeps this object, but must not keep the slot.
     void end() noexcept
     {
         if (!has_ended_.exchange(true))
-            on_end_(has_succeeded_);
+            on_end_(result_);
     }
 
 private:
-    std::function<void(bool)> on_end_;
-    std::atomic<bool> has_succeeded_ = false;
+    std::function<void(result)> on_end_;
+    std::atomic<result> result_ = result::unused;
     std::atomic<bool> has_ended_ = false;
 };
 
@@ -56,6 +59,8 @@ class circuit_holder {
 public:
     struct terms {
         std::int64_t trial_calls;
+        std::int64_t successes_to_close;
+        std::int64_t failures_to_reopen;
         duration open_for;
         duration open_left; ///< Of its latest open period.
         bool observe_only;
@@ -66,7 +71,8 @@ public:
     circuit_holder& operator=(const circuit_holder&) = delete;
     virtual ~circuit_holder() = default;
 
-    virtual terms current_terms() const = 0;
+    /// `open_for` is for a breaker that opens for this many times in a row.
+    virtual terms current_terms(std::int64_t times_opened) const = 0;
 
     /// The fleet is closed, or open for so long.
     virtual void follow_fleet(circuit_state to, duration open_for) = 0;
@@ -82,6 +88,19 @@ public:
 
     /// Called under the circuit's lock.
     virtual void note(const state_change& change) = 0;
+
+    /// Call it for every call. If it is true, the call must wait for the store's first answer, and then ask
+    /// again.
+    bool holds_back(call_context& call)
+    {
+        return needs_to_see_call.load(std::memory_order_relaxed) && wait_for_first_answer(call);
+    }
+
+protected:
+    /// It also notes that the breaker has traffic.
+    virtual bool wait_for_first_answer(call_context& call) = 0;
+
+    std::atomic<bool> needs_to_see_call = true;
 };
 
 /// A rate limiter, as the fleet sees it.
@@ -91,15 +110,20 @@ public:
         std::int64_t limit;
         duration per;
         std::int64_t burst;
-        std::int64_t held;         ///< Leased, and not yet taken.
-        std::int64_t largest_cost; ///< That it has lacked tokens for since it was last asked.
-        std::int64_t borrowed;     ///< Taken from its own share since it was last asked.
+        std::int64_t held;   ///< Leased, and not yet taken.
+        std::int64_t wanted; ///< By the calls that wait.
+        bool is_alone;       ///< It is using its share.
+
+        // Since it was last asked.
+        std::int64_t largest_cost;
+        std::int64_t taken;
+        std::int64_t returned; ///< Negative for tokens that it took without a holding.
     };
 
     struct lease {
-        std::int64_t tokens;    ///< Negative if some are taken back.
-        std::int64_t low_water; ///< It is to ask again when it has fewer.
-        double share;           ///< Of the quota, for when the store does not answer.
+        std::int64_t tokens;
+        std::int64_t allowance; ///< The most that it may keep.
+        double share;           ///< Of the rate, for when the store does not answer.
         duration pause;         ///< Until the store has more to give.
         double left_in_store;   ///< Negative if the fleet has borrowed.
     };
@@ -109,15 +133,27 @@ public:
     quota_holder& operator=(const quota_holder&) = delete;
     virtual ~quota_holder() = default;
 
-    virtual account begin_lease() = 0;
+    /// The store is promised that it will not use its share for `speaks_within`.
+    virtual account begin_lease(duration speaks_within) = 0;
     virtual void end_lease(const lease& given) = 0;
     virtual void carry_on_alone() = 0;
+
+    /// Gives the tokens that it had.
+    virtual std::int64_t give_up_holding() = 0;
 };
 
 class quota_peers : public fleet_part {
 public:
     virtual void want_tokens() = 0;
-    virtual double first_share() const noexcept = 0;
+
+    /// The limiter is being destroyed, with these tokens unused.
+    virtual void hand_back(std::int64_t tokens) noexcept = 0;
+
+    /// For a limiter that needs tokens, and cannot reach a store that knows of it.
+    virtual double share_without_holding() const noexcept = 0;
+
+    /// How long a call may wait for a lease.
+    virtual duration longest_lease() const noexcept = 0;
 };
 
 class fleet_link {

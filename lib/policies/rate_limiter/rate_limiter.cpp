@@ -79,11 +79,13 @@ public:
         const std::int64_t ahead = queue_.empty() ? 0 : queue_.cost_ahead_of(call.priority());
         const time_point ready = cost <= settings_.burst ? tokens_.ready_at(cost, now, ahead) : never;
         if (ahead == 0 && ready <= now) {
-            tokens_.take(cost, now);
+            tokens_.take(cost, now, now);
             return step::inward;
         }
-        const time_point gives_up_at = later(now, settings_.max_wait);
-        if (ready > gives_up_at || !settings_.has_queue() ||
+        const bool awaits_lease = is_worth_a_lease(ahead + cost, now);
+        const time_point gives_up_at =
+            later(now, std::max(settings_.max_wait, awaits_lease ? peers()->longest_lease() : duration()));
+        if (ready > gives_up_at || !(settings_.has_queue() || awaits_lease) ||
             std::max(ready, now) >= needed_.latest_start(call) || !make_room(call.priority(), now)) {
             lock.unlock();
             return call.reject(detail::code_of<errc::rate_limited>(), std::max(ready, now));
@@ -112,12 +114,16 @@ public:
             waiting.cost <= settings_.burst ? tokens_.ready_at(waiting.cost, now) : never;
         if (&queue_.front() == &waiting && ready <= now && has_time) {
             // As of when they were due, so that late timers do not lower the rate.
-            tokens_.take(waiting.cost, std::max(waiting.since, now - max_catch_up));
+            tokens_.take(waiting.cost, std::max(waiting.since, now - max_catch_up), now);
             leave_queue(waiting, now);
             waiting.is_admitted = true;
             return step::inward;
         }
-        if (now < waiting.gives_up_at && ready != never && has_time)
+        // One that waits only for a lease gives up as soon as the store has said no.
+        const bool is_refused_lease = tokens_.leased() && !tokens_.leased()->is_alone(now) &&
+                                      !is_worth_a_lease(waiting.cost, now) &&
+                                      ready > later(waiting.since, settings_.max_wait);
+        if (now < waiting.gives_up_at && ready != never && has_time && !is_refused_lease)
             return wait_for_turn(call, waiting, later(std::max(ready, now), (now - waiting.since) / 4));
         lock.unlock();
         return call.reject(detail::code_of<errc::rate_limited>(), std::max(ready, now));
@@ -137,8 +143,8 @@ public:
         info.settings = std::to_string(settings_.limit) + " per " + detail::to_text(settings_.per) +
                         ", burst " + std::to_string(settings_.burst);
         info.queued = queue_.size();
-        if (peers_)
-            info.reaches_fleet = peers_->is_connected();
+        if (peers())
+            info.reaches_fleet = peers()->is_connected();
     }
 
     void bound(call_bounds& bounds) const override
@@ -152,7 +158,7 @@ public:
     bool is_at_rest() override
     {
         const std::lock_guard lock(lock_);
-        return tokens_.is_full(clock_.now());
+        return tokens_.is_at_rest(clock_.now());
     }
 
     void update(const limiter_settings& next)
@@ -166,34 +172,42 @@ public:
 
     subscription subscribe(const std::function<void(const event&)>& listener) override
     {
-        return peers_ ? peers_->subscribe(listener) : subscription();
+        return peers() ? peers()->subscribe(listener) : subscription();
     }
 
     static void join(const std::shared_ptr<limiter_stage>& self, detail::fleet_link& fleet)
     {
-        self->peers_ = fleet.join(self->name(), self);
-        self->tokens_.join(*self->peers_, self->clock_.now());
-        fleet.start(self->peers_);
+        const auto peers = fleet.join(self->name(), self);
+        const limiter_settings& own = self->settings_;
+        self->tokens_.join(std::make_unique<detail::leased_tokens>(peers, own.limit, own.per, own.burst));
+        fleet.start(peers);
     }
 
-    account begin_lease() override
+    account begin_lease(duration speaks_within) override
     {
         const std::lock_guard lock(lock_);
-        return tokens_.begin_lease(clock_.now());
+        return tokens_.leased()->begin_lease(clock_.now(), speaks_within, queued_cost());
     }
 
     void end_lease(const lease& given) override
     {
         const std::lock_guard lock(lock_);
-        tokens_.end_lease(given, clock_.now());
+        first_since_ = clock_.now();
+        tokens_.leased()->end_lease(given, first_since_, queued_cost());
         wake_first();
     }
 
     void carry_on_alone() override
     {
         const std::lock_guard lock(lock_);
-        tokens_.carry_on_alone();
+        tokens_.leased()->carry_on_alone(clock_.now());
         wake_first();
+    }
+
+    std::int64_t give_up_holding() override
+    {
+        const std::lock_guard lock(lock_);
+        return tokens_.leased()->give_up_holding();
     }
 
     void withdraw(token_waiter& waiting)
@@ -213,10 +227,21 @@ private:
     // The `gives_up_at` of a waiter that has given way to a higher priority.
     static constexpr time_point displaced = time_point::min();
 
+    detail::quota_peers* peers() const noexcept
+    {
+        return tokens_.leased() ? &tokens_.leased()->peers() : nullptr;
+    }
+    std::int64_t queued_cost() const noexcept { return queue_.cost_ahead_of(priority::low); }
+
+    bool is_worth_a_lease(std::int64_t needed, time_point now) const noexcept
+    {
+        return tokens_.leased() && tokens_.leased()->is_worth_a_lease(needed, now);
+    }
+
     /// False if the queue is full, and nobody in it has a priority below `rank`.
     bool make_room(priority rank, time_point now)
     {
-        if (queue_.size() < settings_.max_queued)
+        if (queue_.size() < settings_.max_queued || (!settings_.has_queue() && peers()))
             return true;
         token_waiter* const lowest = queue_.giving_way_to(rank);
         if (lowest) {
@@ -273,7 +298,6 @@ private:
     context_handle clock_;
     mutable std::mutex lock_;
     limiter_settings settings_;
-    std::shared_ptr<detail::quota_peers> peers_;
     detail::token_supply tokens_;
     detail::ranked_queue<token_waiter> queue_;
     time_point first_since_; // when the queue last had a new first waiter
