@@ -26,11 +26,11 @@ double seconds_since(steady::time_point began)
 /// Prints the store's load, for each instance, while `work` runs.
 void print_load(test_fleet& fleet, const char* when, const std::function<void()>& work)
 {
-    fleet.command({"CONFIG", "RESETSTAT"});
+    fleet.store.command({"CONFIG", "RESETSTAT"});
     const auto began = steady::now();
     work();
     const double instance_seconds = seconds_since(began) * instances;
-    const std::string stats = fleet.command({"INFO", "commandstats"});
+    const std::string stats = fleet.store.command({"INFO", "commandstats"});
     const auto figure = [&](const char* command, const std::string& name) {
         return std::stod(stats.substr(stats.find(name, stats.find(command)) + name.size())) /
                instance_seconds;
@@ -44,6 +44,7 @@ void print_load(test_fleet& fleet, const char* when, const std::function<void()>
 long long measure_spread_ms(test_fleet& fleet)
 {
     fleet.tell_all("service well");
+    sleep_for(1200ms); // for the store to count those with traffic
     for (int i = 0; i < quorum; ++i)
         fleet.tell(i, "trip");
     sleep_for(400ms);

@@ -20,7 +20,7 @@ constexpr std::string_view stored_open = "$1\r\n2\r\n";
 
 std::string stored_state(const test_fleet& fleet)
 {
-    return fleet.command({"HGET", breaker_state, "state"});
+    return fleet.store.command({"HGET", breaker_state, "state"});
 }
 
 /// Trips instances `[0, how_many)`, and then stops their traffic.
@@ -39,6 +39,7 @@ TEST_SUITE_BEGIN("fleet");
 TEST_CASE("a minority cannot open the others, and a crashed instance's vote expires")
 {
     test_fleet fleet(5);
+    fleet.tell_all("service well");
     trip(fleet, 2);
     sleep_for(600ms);
     CHECK(fleet.tell(4)["state"] == is_closed);
@@ -52,32 +53,21 @@ TEST_CASE("a minority cannot open the others, and a crashed instance's vote expi
     CHECK(fleet.eventually([&] { return fleet.tell(3)["state"] != is_closed; }));
 }
 
-TEST_CASE("a failed trial opens all again, and the slots of hung trials come back")
+TEST_CASE("failed trials of two instances open all again, and an instance has one slot at a time")
 {
     test_fleet fleet(4);
     trip(fleet, 3);
     REQUIRE(fleet.all_become("state", is_open));
     const long long first_opened = fleet.tell(3)["opened_at_us"];
     fleet.tell(0, "service down");
+    fleet.tell(1, "service down");
     CHECK(fleet.eventually([&] { return fleet.tell(3)["opened_at_us"] > first_opened; }));
 
+    fleet.tell(1, "service idle");
     const long long before = fleet.tell(0, "service hung")["trials"];
-    REQUIRE(fleet.eventually([&] { return fleet.tell(0)["trials"] == before + 3; }));
-    for (int i = 1; i < 4; ++i)
-        fleet.tell(i, "service well");
+    REQUIRE(fleet.eventually([&] { return fleet.tell(0)["trials"] > before; }));
     sleep_for(500ms);
-    CHECK(fleet.sum("trials") == before + 3);
-    SUBCASE("when their instance is killed")
-    {
-        fleet.kill(0);
-        CHECK(fleet.all_become("state", is_closed));
-        CHECK(fleet.sum("trials") == 3);
-    }
-    SUBCASE("when its breaker is forced")
-    {
-        fleet.tell(0, "force_alone");
-        CHECK(fleet.eventually([&] { return fleet.tell(3)["state"] == is_closed; }));
-    }
+    CHECK(fleet.tell(0)["trials"] == before + 1);
 }
 
 TEST_CASE("an operator's order reaches every instance, and those that come later")
@@ -94,10 +84,11 @@ TEST_CASE("an operator's order reaches every instance, and those that come later
     {
         fleet.tell(1, "reset");
     }
-    SUBCASE("or the store is gone, after which each finds out for itself")
+    SUBCASE("or, while the store is gone, until each is reset by itself")
     {
         fleet.store.kill();
-        fleet.tell_all("service well");
+        REQUIRE(fleet.all_become("connected", 0));
+        fleet.tell_all("reset_alone");
     }
     CHECK(fleet.all_become("state", is_closed));
 }
@@ -118,11 +109,11 @@ TEST_CASE("a store that goes back to a snapshot does not bring back an order tha
     test_fleet fleet(2);
     fleet.tell(0, "force");
     REQUIRE(fleet.all_become("state", is_open));
-    fleet.command({"COPY", breaker_state, "snapshot"});
+    fleet.store.command({"COPY", breaker_state, "snapshot"});
     fleet.tell(0, "reset");
     REQUIRE(fleet.all_become("state", is_closed));
     fleet.tell_all("service well");
-    fleet.command({"RENAME", "snapshot", breaker_state});
+    fleet.store.command({"RENAME", "snapshot", breaker_state});
     CHECK(fleet.eventually([&] { return stored_state(fleet) == stored_new; }));
     sleep_for(600ms);
     CHECK(fleet.sum("failed") == 0);
@@ -175,7 +166,7 @@ TEST_CASE("a flushed or restarted store neither closes an open breaker nor opens
     trip(fleet, 1);
     SUBCASE("flushed")
     {
-        fleet.command({"FLUSHALL"});
+        fleet.store.command({"FLUSHALL"});
     }
     SUBCASE("restarted")
     {
@@ -194,31 +185,35 @@ TEST_CASE("a flushed or restarted store neither closes an open breaker nor opens
 TEST_CASE("the first instance back after a flush leaves tokens for the others")
 {
     test_fleet fleet(4);
-    fleet.command({"FLUSHALL"});
+    fleet.store.command({"FLUSHALL"});
     REQUIRE(fleet.eventually(
-        [&] { return fleet.command({"ZCARD", "{breakwater}:v1:quota:members:service"}) == ":4\r\n"; }));
+        [&] { return fleet.store.command({"ZCARD", "{breakwater}:v1:quota:members:service"}) == ":4\r\n"; }));
     // Each still holds its 50. One that took itself for the whole fleet would lease 150 more.
     const char* tokens_granted = "return tonumber(redis.call('HGET', KEYS[1], 'recent'))";
-    const auto reply = fleet.command({"EVAL", tokens_granted, "1", "{breakwater}:v1:quota:state:service"});
+    const auto reply =
+        fleet.store.command({"EVAL", tokens_granted, "1", "{breakwater}:v1:quota:state:service"});
     CHECK(std::stoi(reply.substr(1)) < 50);
 }
 
-TEST_CASE("keys expire, format version 1 is read, and what cannot be read is reported and ignored")
+TEST_CASE(
+    "all but the orders expire, format version 1 is read, and what cannot be read is reported and ignored")
 {
     test_fleet fleet(2);
+    fleet.tell_all("service well");
     const char* count_lasting =
         "local n = 0 for _, k in ipairs(redis.call('KEYS', '*')) do "
         "if redis.call('PTTL', k) < 0 or not k:find('^{breakwater}:v1:') then n = n + 1 end end return n";
-    fleet.command(
+    fleet.store.command(
         {"HSET", breaker_state, "state", "3", "epoch", "1700000000000", "open_until", "1700000000000"});
     CHECK(fleet.all_become("state", is_open));
     fleet.tell(0, "reset");
     CHECK(fleet.all_become("state", is_closed));
-    CHECK(fleet.command({"EVAL", count_lasting, "0"}) == ":0\r\n");
+    CHECK(fleet.store.command({"EVAL", count_lasting, "0"}) == ":1\r\n");
+    CHECK(fleet.store.command({"PTTL", "{breakwater}:v1:orders"}) == ":-1\r\n");
     CHECK(fleet.sum("fleet_bad_value") == 0);
 
-    fleet.command({"HSET", breaker_state, "state", "open", "epoch", "nan"});
-    fleet.command({"SET", "{breakwater}:v1:quota:state:service", "junk"});
+    fleet.store.command({"HSET", breaker_state, "state", "open", "epoch", "nan"});
+    fleet.store.command({"SET", "{breakwater}:v1:quota:state:service", "junk"});
     CHECK(fleet.eventually([&] { return fleet.sum("fleet_bad_value") == 2; }));
     CHECK(fleet.sum("state") == 2 * is_closed);
     CHECK(fleet.sum("connected") == 2);

@@ -10,6 +10,7 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/read_until.hpp>
+#include <boost/asio/use_awaitable.hpp>
 
 #include <iostream>
 #include <limits>
@@ -46,8 +47,8 @@ public:
         asio::co_spawn(ex, make_traffic(), asio::detached);
         asio::posix::stream_descriptor input(ex, STDIN_FILENO);
         for (std::string buffer;;) {
-            const auto [error, length] =
-                co_await asio::async_read_until(input, asio::dynamic_buffer(buffer), '\n', asio::as_tuple);
+            const auto [error, length] = co_await asio::async_read_until(
+                input, asio::dynamic_buffer(buffer), '\n', asio::as_tuple(asio::use_awaitable));
             if (error)
                 break;
             std::istringstream line(buffer.substr(0, length));

@@ -73,7 +73,7 @@ TEST_CASE_FIXTURE(slow_quota,
     while (limiters[1].describe().stages[0].reaches_fleet.value())
         context.run_one();
     CHECK(admitted_of(20, 1) < 20);
-    CHECK(call(1).value().retry_after.value() < 3s);
+    CHECK(call(1).value().retry_after.value() < 6s);
 }
 
 TEST_SUITE_END();

@@ -2,13 +2,10 @@
 
 #include <boost/asio/connect_pipe.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/read.hpp>
 #include <boost/asio/read_until.hpp>
 #include <boost/asio/readable_pipe.hpp>
 #include <boost/asio/writable_pipe.hpp>
 #include <boost/asio/write.hpp>
-#include <boost/redis/request.hpp>
 
 #include <sstream>
 #include <thread>
@@ -104,25 +101,4 @@ bool test_fleet::all_become(const std::string& figure, long long value)
                 return false;
         return true;
     });
-}
-
-std::string test_fleet::command(const std::vector<std::string>& words) const
-{
-    boost::redis::request request;
-    request.push("AUTH", password);
-    if (words.size() == 1)
-        request.push(words.front());
-    else
-        request.push_range(words.front(), words.begin() + 1, words.end());
-    request.push("QUIT");
-
-    asio::io_context context;
-    asio::ip::tcp::socket socket(context);
-    socket.connect({asio::ip::address_v4::loopback(), static_cast<unsigned short>(std::stoi(store.port()))});
-    asio::write(socket, asio::buffer(request.payload()));
-    std::string reply;
-    boost::system::error_code closed;
-    asio::read(socket, asio::dynamic_buffer(reply), closed);
-    const std::string ok = "+OK\r\n";
-    return reply.substr(ok.size(), reply.size() - (2 * ok.size()));
 }

@@ -35,9 +35,6 @@ public:
     static bool eventually(const std::function<bool()>& condition);
     bool all_become(const std::string& figure, long long value);
 
-    /// Runs a command in the store, and gives the reply as it came.
-    std::string command(const std::vector<std::string>& words) const;
-
     valkey_server store{password};
 
 private:

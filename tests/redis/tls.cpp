@@ -5,6 +5,9 @@
 
 #include <breakwater/fleet.hpp>
 
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/ssl/stream.hpp>
+
 #include <cstdlib>
 
 namespace {
@@ -93,6 +96,33 @@ TEST_CASE_FIXTURE(secure_store, "a trusted certificate for another host is refus
 {
     trust();
     CHECK(!obeys(join("127.0.0.1"), 1s));
+}
+
+TEST_CASE_FIXTURE(secure_store, "the reason for refusing a certificate is given")
+{
+    CHECK_THROWS_WITH(run_beside_others(context, join("localhost").reset("service")),
+                      doctest::Contains("self-signed certificate"));
+}
+
+TEST_CASE_FIXTURE(secure_store, "a Sentinel is verified too, and is told the name that it was reached by")
+{
+    using asio::ip::tcp;
+    asio::ssl::context tls(asio::ssl::context::tls_server);
+    tls.use_certificate_chain(asio::buffer(identity.public_part));
+    tls.use_private_key(asio::buffer(identity.private_key), asio::ssl::context::pem);
+    tcp::acceptor acceptor(context, {asio::ip::address_v4::loopback(), 0});
+    const bw::fleet fleet =
+        join("unused.invalid",
+             {.sentinel = {{{"localhost", std::to_string(acceptor.local_endpoint().port())}}, "main"}});
+    const auto meet = [&]() -> awaitable<void> {
+        asio::ssl::stream<tcp::socket> peer(co_await acceptor.async_accept(asio::use_awaitable), tls);
+        const auto [refused] = co_await peer.async_handshake(asio::ssl::stream_base::server,
+                                                             asio::as_tuple(asio::use_awaitable));
+        CHECK(refused);
+        const char* const name = SSL_get_servername(peer.native_handle(), TLSEXT_NAMETYPE_host_name);
+        CHECK(std::string_view(name ? name : "") == "localhost");
+    };
+    run_beside_others(context, meet());
 }
 
 TEST_SUITE_END();
