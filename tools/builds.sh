@@ -18,11 +18,16 @@ configure() {
     local everything=(-Dauto_features=enabled -Dbench=disabled -Dfleet=disabled -Dgrpc=disabled)
     local core_only=(-Dauto_features=disabled -Dexamples=enabled)
     # Frames that are recycled would hide a use after free.
-    local no_recycling=-DBOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING
+    local sanitized=('-Db_sanitize=address,undefined' '-Dcpp_args=-g1 -fno-sanitize-recover=all -DBOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING')
     if [[ $name = *newest ]]; then
         need_newest_toolchain
         environment=("BOOST_ROOT=${newest:?}" "PKG_CONFIG_LIBDIR=$newest/lib/pkgconfig" "PATH=$newest/bin:$PATH")
         options+=("-Dcpp_args=-isystem$newest/include" "-Dcpp_link_args=-Wl,-rpath,$newest/lib")
+    elif [[ $name = boost-* ]]; then
+        need_newest_toolchain
+        from_conda "$PWD/.toolchains/$name" "libboost-headers=${name#boost-}"
+        environment=("BOOST_ROOT=$PWD/.toolchains/$name" "PATH=$PATH:$newest/bin")
+        options+=(-Dauto_features=disabled -Dtests=enabled -Dfleet=enabled)
     elif [[ $name = tsan || $name = tidy ]]; then
         need clang-22 libclang-rt-22-dev llvm-22
         environment=("CXX=$(cached clang++-22)")
@@ -31,7 +36,8 @@ configure() {
     demo) options+=("${core_only[@]}" -Dhttp=enabled -Dwerror=false) ;;
     serve) options+=("${everything[@]}" -Dtests=disabled -Dwerror=false) ;;
     default) options+=("${everything[@]}") ;;
-    asan) options+=("${everything[@]}" -Dgrpc=enabled '-Db_sanitize=address,undefined' "-Dcpp_args=-g1 -fno-sanitize-recover=all $no_recycling") ;;
+    asan) options+=("${everything[@]}" -Dgrpc=enabled "${sanitized[@]}") ;;
+    boost-1.88) options+=("${sanitized[@]}") ;;
     # The examples have one thread each.
     tsan) options+=("${everything[@]}" -Dexamples=disabled -Db_sanitize=thread -Db_lundef=false -Dcpp_args=-g1) ;;
     public-asio) options+=("${core_only[@]}" -Dtests=enabled -Dhttp=enabled -Dasio_internals=false) ;;
@@ -55,6 +61,7 @@ build() {
     # Ninja may configure again, and must then still find the toolchain's own programs.
     local path=$PATH
     [[ $1 != *newest ]] || path=$newest/bin:$PATH
+    [[ $1 != boost-* ]] || path=$PATH:$newest/bin
     PATH=$path ninja -C "build/$1" "${@:2}"
 }
 
@@ -65,7 +72,11 @@ count_results() {
 run_tests() {
     local name=$1 only=("${@:2}") status=0
     echo "== $name"
-    build "$name"
+    if [[ $name = boost-* ]]; then
+        build "$name" tests/redis/{redis_tests,fleet_instance,fleet_simulation} lib/optional/breakwater-fleet
+    else
+        build "$name"
+    fi
     # These do not depend on how the library was built.
     [ "$name" = default ] || only+=(--no-suite packaging --no-suite packaging-slow)
     [ "$name" != asan ] && [ "$name" != public-asio ] || only+=(--no-suite misuse)
@@ -75,6 +86,13 @@ run_tests() {
     skipped=$((skipped + $(count_results "$name" SKIP)))
     [ "$status" -eq 0 ] || status=$(count_results "$name" '[A-Z]*(FAIL|TIMEOUT|ERROR|INTERRUPT)' | sed 's/^0$/1/')
     failed=$((failed + status))
+}
+
+# On the oldest Boost that the fleet supports, on one between, and on the newest. They mostly wait, so many run at once.
+run_fleet_tests() {
+    for name in boost-1.84 boost-1.88 newest; do
+        run_tests $name --suite redis --num-processes 10
+    done
 }
 
 count_run() {

@@ -33,6 +33,7 @@ has_package() {
     librust-*-dev) compgen -G "/usr/share/cargo/registry/$(cut -d - -f 2 <<<"$1")-[0-9]*" ;;
     rustfmt) cargo fmt --version ;;
     rust-clippy) cargo clippy --version ;;
+    lua-check) command -v luacheck ;;
     llvm-22) command -v llvm-symbolizer-22 ;;
     *) command -v "$1" ;;
     esac &>/dev/null
@@ -130,16 +131,22 @@ need_proxy() {
 
 newest=$PWD/.toolchains/newest
 
-need_newest_toolchain() {
-    local packages=(libboost-headers=1.91 libboost=1.91 openssl valkey-server doctest libgrpc zlib libcurl)
-    [ "$(cat "$newest/.complete" 2>/dev/null)" != "${packages[*]}" ] || return 0
+# Puts conda-forge's packages in a folder.
+from_conda() {
+    local folder=$1 packages=("${@:2}")
+    [ "$(cat "$folder/.complete" 2>/dev/null)" != "${packages[*]}" ] || return 0
     if ! command -v micromamba >/dev/null; then
-        echo "dev: this needs micromamba, to install Boost 1.91 and Valkey from conda-forge into .toolchains/." >&2
+        echo "dev: this needs micromamba, to install these from conda-forge into .toolchains/: ${packages[*]}" >&2
         echo "dev: see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2
         exit 1
     fi
-    echo "dev: installing Boost 1.91 and Valkey into .toolchains/"
-    rm -rf "$newest"
-    micromamba create -q -y -p "$newest" -c conda-forge "${packages[@]}"
-    echo "${packages[*]}" >"$newest/.complete"
+    echo "dev: installing ${packages[*]} into .toolchains/"
+    rm -rf "$folder"
+    micromamba create -q -y -p "$folder" -c conda-forge "${packages[@]}"
+    mkdir -p "$folder/lib" # Meson looks for it
+    echo "${packages[*]}" >"$folder/.complete"
+}
+
+need_newest_toolchain() {
+    from_conda "$newest" libboost-headers=1.91 libboost=1.91 openssl valkey-server doctest libgrpc zlib libcurl libopentelemetry-cpp
 }
