@@ -41,3 +41,24 @@ groups:
           severity: ticket
         annotations:
           summary: "{{ $labels.pipeline }}: retries are being refused for want of budget"
+      - alert: BreakwaterFleetStoreLost
+        expr: breakwater_fleet_connected == 0
+        for: 2m
+        labels:
+          severity: ticket
+        annotations:
+          summary: "{{ $labels.pipeline }}: {{ $labels.policy }} cannot reach the fleet's store, and gets no orders"
+      - alert: BreakwaterFleetDisagrees
+        expr: increase(breakwater_fleet_disagreements_total[3m]) > 0
+        for: 15m
+        labels:
+          severity: ticket
+        annotations:
+          summary: "{{ $labels.pipeline }}: instances give a shared policy different options"
+      - alert: BreakwaterShedding
+        expr: breakwater_shedding{priority="normal"} == 1
+        for: 2m
+        labels:
+          severity: page
+        annotations:
+          summary: "{{ $labels.pipeline }}: the server is overloaded, and refuses ordinary calls"
