@@ -117,7 +117,7 @@ namespace grpc {
 /// Each attempt has a new `ClientContext`, to which `prepare` may add credentials or metadata. `stub` and
 /// `request` must last until the guarded call ends.
 template <class Stub, class Async, class Request, class Response,
-          std::invocable<::grpc::ClientContext&> Prepare = void(*)(::grpc::ClientContext&)>
+          std::invocable<::grpc::ClientContext&> Prepare = void (*)(::grpc::ClientContext&)>
     requires requires(Stub& stub) {
         { stub.async() } -> std::convertible_to<Async*>;
     }
