@@ -53,7 +53,7 @@ if fleet_tls.found()
   )
   objects = standalone.extract_all_objects(recursive: false)
   lua = {}
-  foreach script : ['breaker', 'common', 'member', 'quota', 'roll_call']
+  foreach script : ['breaker', 'common', 'member', 'orders', 'quota', 'roll_call']
     lua += {script: fs.read('fleet/scripts' / script + '.lua')}
   endforeach
   scripts = configure_file(input: 'fleet/scripts.hpp.in', output: 'fleet_scripts.hpp', configuration: lua)

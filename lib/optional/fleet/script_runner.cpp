@@ -4,6 +4,7 @@
 
 #include <array>
 #include <charconv>
+#include <format>
 
 namespace breakwater::detail {
 namespace {
@@ -78,10 +79,10 @@ asio::awaitable<void> script_runner::load_scripts()
     redis::request request;
     // In a Cluster, this leads to the node that needs them.
     request.push("TYPE", prefix_ + "fleet");
-    const std::string member = std::string(lua::common).append(lua::member);
-    request.push("SCRIPT", "LOAD", std::string(lua::common).append(lua::roll_call));
-    request.push("SCRIPT", "LOAD", member + std::string(lua::breaker));
-    request.push("SCRIPT", "LOAD", member + std::string(lua::quota));
+    request.push("SCRIPT", "LOAD", std::format("{}{}{}", lua::common, lua::orders, lua::roll_call));
+    request.push("SCRIPT", "LOAD",
+                 std::format("{}{}{}{}", lua::common, lua::orders, lua::member, lua::breaker));
+    request.push("SCRIPT", "LOAD", std::format("{}{}{}", lua::common, lua::member, lua::quota));
     const std::vector<store_reply> loaded = co_await client_.exchange(request, std::chrono::seconds(1));
     script_ids_ = {loaded[1][0].value, loaded[2][0].value, loaded[3][0].value};
 }
