@@ -7,7 +7,7 @@
 #include <breakwater/context_handle.hpp>
 
 #include <atomic>
-#include <map>
+#include <memory>
 
 namespace breakwater::detail {
 
@@ -15,7 +15,7 @@ namespace breakwater::detail {
 class rate_rule {
 public:
     /// Whether the rule now says to trip.
-    bool record(bool is_bad, const context_handle& clock) noexcept
+    bool record(bool is_bad, const context_handle& clock)
     {
         window_tally tally;
         if (count_window* by_count = by_count_.load(std::memory_order_acquire)) {
@@ -37,9 +37,9 @@ public:
             threshold_ = next->threshold;
             minimum_calls_ = next->minimum_calls;
             if (next->window_calls != 0)
-                by_count = &count_windows_.try_emplace(next->window_calls, next->window_calls).first->second;
+                by_count = resized(count_window_, next->window_calls);
             else
-                by_time = &time_windows_.try_emplace(next->window_length, next->window_length).first->second;
+                by_time = resized(time_window_, next->window_length);
         }
         const bool is_same = by_count == by_count_ && by_time == by_time_;
         by_count_ = by_count;
@@ -57,13 +57,22 @@ public:
     }
 
 private:
+    template <class Window, class Size>
+    static Window* resized(std::unique_ptr<Window>& window, Size size)
+    {
+        if (!window)
+            window = std::make_unique<Window>();
+        window->resize(size);
+        return window.get();
+    }
+
     std::atomic<count_window*> by_count_ = nullptr;
     std::atomic<time_window*> by_time_ = nullptr;
     live<double> threshold_;
     live<std::int64_t> minimum_calls_;
-    // One of each size that has been asked for: with no lock, a call may still be in one that was replaced.
-    std::map<std::int64_t, count_window> count_windows_;
-    std::map<duration, time_window> time_windows_;
+    // Each is kept once it has been made: with no lock, a call may still be in one that is no longer used.
+    std::unique_ptr<count_window> count_window_;
+    std::unique_ptr<time_window> time_window_;
 };
 
 } // namespace breakwater::detail

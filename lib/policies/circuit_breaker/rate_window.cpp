@@ -4,34 +4,64 @@
 
 namespace breakwater::detail {
 
-window_tally count_window::record(bool is_bad) noexcept
+void count_window::resize(std::int64_t size) noexcept
 {
-    const std::uint64_t size = marks_.size();
+    if (size_.get() != size)
+        clear();
+    size_ = size;
+}
+
+window_tally count_window::record(bool is_bad)
+{
+    const std::int64_t size = size_;
     // One more good call leaves a window of good calls as it was, so a healthy service's callers only read.
-    if (!is_bad && bad_.load(std::memory_order_relaxed) == 0 &&
-        recorded_.load(std::memory_order_relaxed) >= size)
-        return {static_cast<std::int64_t>(size), 0};
-    const std::uint64_t position = recorded_++;
-    const int change = (is_bad ? 1 : 0) - (marks_[position % size].exchange(is_bad) ? 1 : 0);
-    return {static_cast<std::int64_t>(std::min(position + 1, size)), bad_ += change};
+    if (!is_bad && bad_.get() == 0 && recorded_.load(std::memory_order_relaxed) >= size)
+        return {size, 0};
+    const std::int64_t position = recorded_++;
+    if (is_bad || oldest_bad_.get() <= position - size) {
+        const std::lock_guard lock(lock_);
+        while (!bad_positions_.empty() && bad_positions_.front() <= position - size)
+            bad_positions_.pop_front();
+        if (is_bad)
+            bad_positions_.push_back(
+                std::min(position, recorded_.load())); // it may have been cleared meanwhile
+        bad_ = std::ssize(bad_positions_);
+        oldest_bad_ = bad_positions_.empty() ? none : bad_positions_.front();
+    }
+    return {std::min(position + 1, size), bad_};
 }
 
 void count_window::clear() noexcept
 {
-    for (auto& mark : marks_)
-        bad_ -= mark.exchange(false) ? 1 : 0;
+    const std::lock_guard lock(lock_);
+    bad_positions_.clear();
+    bad_ = 0;
+    oldest_bad_ = none;
     recorded_ = 0;
+}
+
+void time_window::resize(duration length) noexcept
+{
+    const duration step = std::max(length / steps, duration(1));
+    if (step_.get() == step)
+        return;
+    step_ = step;
+    current_ = 0;
+    last_bad_ = -steps;
+    step_end_ = time_point::min();
+    clear();
 }
 
 void time_window::roll(time_point now) noexcept
 {
-    const std::int64_t step = now.time_since_epoch() / step_;
+    const duration length = step_;
+    const std::int64_t step = now.time_since_epoch() / length;
     std::int64_t was = current_.load();
     if (step < was || !current_.compare_exchange_strong(was, step))
         return;
     for (std::int64_t passed = std::max(was, step - steps) + 1; passed <= step; ++passed)
         at(passed).calls = at(passed).bad = 0;
-    step_end_ = later(time_point(step * step_), step_);
+    step_end_ = later(time_point(step * length), length);
 }
 
 window_tally time_window::record(bool is_bad) noexcept
