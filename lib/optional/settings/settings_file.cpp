@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <format>
 #include <fstream>
 
 namespace breakwater::detail {
@@ -26,18 +27,42 @@ std::string read_text(const std::filesystem::path& path)
     return text;
 }
 
-// The parser recurses for each part of a dotted key, without a limit of its own.
-void refuse_deep_keys(const std::string& text, const std::filesystem::path& path)
+/// The position of the last character of the comment or string that begins at `first`.
+std::size_t end_of_text(std::string_view text, std::size_t first)
 {
-    constexpr int most_parts = 100;
-    int line = 1;
-    int parts = 0;
-    for (std::size_t i = 1; i < text.size(); ++i) {
-        line += text[i - 1] == '\n' ? 1 : 0;
-        parts = text[i] == '\n' ? 0 : parts + (text[i] == '.' && text[i - 1] != '.' ? 1 : 0);
-        if (parts > most_parts)
-            throw settings_error(path.string() + ":" + std::to_string(line) +
-                                 ": has more than 100 dotted parts, the most that a line may");
+    const char mark = text[first];
+    if (mark == '#')
+        return std::min(text.find('\n', first), text.size()) - 1;
+    const std::string quotes(text.substr(first, 3) == std::string(3, mark) ? 3 : 1, mark);
+    std::size_t at = first + quotes.size();
+    while (at < text.size() && !text.substr(at).starts_with(quotes))
+        at += mark == '"' && text[at] == '\\' ? 2 : 1;
+    // Three quotes may close a string that ends in quotes of its own.
+    return quotes.size() == 1 ? at : std::min(text.find_first_not_of(mark, at), text.size()) - 1;
+}
+
+// The parser recurses for each bracket and each part of a dotted key, and has no limit on the two together.
+void refuse_deep_nesting(std::string_view text, const std::filesystem::path& path)
+{
+    constexpr int most_levels = 32;
+    std::vector<int> open_brackets{0}; // the depth inside each
+    int depth = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char each = text[at];
+        if (each == '#' || each == '"' || each == '\'')
+            at = end_of_text(text, at);
+        else if (each == '.')
+            ++depth;
+        else if (each == '[' || each == '{')
+            open_brackets.push_back(++depth);
+        else if ((each == ']' || each == '}') && open_brackets.size() > 1)
+            open_brackets.pop_back();
+        else if (each == ',' || each == '\n')
+            depth = open_brackets.back();
+        if (depth > most_levels)
+            throw settings_error(
+                std::format("{}:{}: is nested more than {} deep, the most that a file may be", path.string(),
+                            std::ranges::count(text.substr(0, at), '\n') + 1, most_levels));
     }
 }
 
@@ -61,7 +86,7 @@ settings_file::settings_file(const std::filesystem::path& path, std::vector<poli
     : types_(std::move(types))
 {
     const std::string text = read_text(path);
-    refuse_deep_keys(text, path);
+    refuse_deep_nesting(text, path);
     try {
         root_ = toml::parse(text, path.string());
     } catch (const toml::parse_error& error) {
