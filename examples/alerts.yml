@@ -62,3 +62,10 @@ groups:
           severity: page
         annotations:
           summary: "{{ $labels.pipeline }}: the server is overloaded, and refuses ordinary calls"
+      - alert: BreakwaterSettingsRefused
+        expr: breakwater_settings_refused == 1
+        for: 5m
+        labels:
+          severity: ticket
+        annotations:
+          summary: "The settings file was refused, and would stop the next restart"

@@ -2,6 +2,7 @@
 
 #include <breakwater/priority.hpp>
 #include <breakwater/time.hpp>
+#include <breakwater/trace_context.hpp>
 
 #include <cstdint>
 #include <string_view>
@@ -42,6 +43,9 @@ struct attempt {
     bool repeatable = true;
 
     unsent_mark unsent = {};
+
+    /// Null if the call has none. It is valid until the attempt ends.
+    const trace_context* trace = nullptr;
 };
 
 } // namespace breakwater

@@ -73,6 +73,12 @@ public:
 
     /// Sets `attempt::endpoint` for the attempts inside this stage. The stage's local must keep it alive.
     inline void route_to(const std::string& endpoint) noexcept;
+    inline std::string_view endpoint() const noexcept;
+
+    /// What identifies the call's request. A stage may change that for what runs inside it, as a tracer does.
+    /// It should then set it back in `leave`.
+    trace_context trace() const noexcept;
+    void set_trace(trace_context inside);
 
     // On the way out: how the call has ended so far.
 
@@ -144,6 +150,9 @@ public:
 
     /// Tells the pipeline's registry, if it has one, what this stage did.
     inline void report(event_kind kind, const error_code& code = {}, duration delay = {});
+
+    /// Calls `listener` at once for each further event of this call, in place of any earlier listener.
+    void on_event(std::function<void(const event&)> listener);
 
     // Waiting.
 

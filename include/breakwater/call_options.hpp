@@ -3,6 +3,7 @@
 #include <breakwater/options.hpp>
 #include <breakwater/priority.hpp>
 #include <breakwater/time.hpp>
+#include <breakwater/trace_context.hpp>
 
 #include <string_view>
 
@@ -46,6 +47,10 @@ struct call_options {
     /// Queues serve higher priorities first, and a load shedder refuses lower ones first. A call inside this
     /// one inherits it, unless that call sets its own. Default: normal.
     inheritable<breakwater::priority, breakwater::priority::normal> priority = {};
+
+    /// Identifies the request in events and spans, and to the services that it calls. A call inside this one
+    /// inherits it, unless that call has its own. Default: none.
+    trace_context trace = {};
 };
 
 /// The time on the clock of `executor`'s context, from which to reckon a deadline.

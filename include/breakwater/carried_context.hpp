@@ -7,9 +7,9 @@
 
 namespace breakwater {
 
-/// What a guarded call passes on to the calls inside it: its deadline, its priority and whether it may be
-/// repeated. A coroutine that you start with `co_spawn` gets none of that, unless you wrap it in one of
-/// these.
+/// What a guarded call passes on to the calls inside it: its deadline, its priority, its trace context and
+/// whether it may be repeated. A coroutine that you start with `co_spawn` gets none of that, unless you wrap
+/// it in one of these.
 ///
 /// It is a plain value, which may outlive the call and move to another thread.
 class carried_context {
@@ -19,6 +19,7 @@ public:
 
     time_point deadline() const noexcept { return options_.deadline; }
     breakwater::priority priority() const noexcept { return options_.priority; }
+    const trace_context& trace() const noexcept { return options_.trace; }
     bool is_repeatable() const noexcept { return options_.repeatable; }
 
     /// Runs `work` as a guarded call with this context. `work` is cancelled at the deadline.

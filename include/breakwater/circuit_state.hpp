@@ -1,5 +1,6 @@
 #pragma once
 
+#include <breakwater/failure.hpp>
 #include <breakwater/time.hpp>
 
 #include <string_view>
@@ -34,6 +35,7 @@ struct state_change {
     circuit_state to;
     time_point at;
     change_reason reason;
+    call_error cause = {}; ///< The error that opened it, if one did.
 };
 
 /// "closed", "open" or "half-open".

@@ -32,6 +32,13 @@ struct endpoint_summary {
     std::vector<endpoint_info> sickest = {}; ///< Up to 32 endpoints, the sickest first.
 };
 
+/// A key whose breaker is open.
+struct open_key {
+    std::string key; ///< Up to its first 200 bytes.
+    std::optional<change_reason> reason = {};
+    std::optional<duration> next_trial_in = {};
+};
+
 /// One stage's settings and live numbers. Each stage fills in those that it has.
 struct stage_info {
     std::string kind = "custom"; ///< Empty leaves the stage out.
@@ -48,7 +55,9 @@ struct stage_info {
     std::optional<endpoint_summary> endpoints = {};
     std::optional<duration> loop_delay = {}; ///< As a load shedder last measured it.
     std::optional<priority> sheds_up_to =
-        {}; ///< The highest priority that it has refused in the last second.
+        {};                    ///< The highest priority that it has refused in the last second.
+    bool is_observing = false; ///< A breaker that refuses nothing, whatever its state.
+    std::vector<open_key> some_open_keys = {}; ///< Up to 32.
 };
 
 /// The most that a call can do, as seen from outside some of its stages.

@@ -3,6 +3,7 @@
 #include <breakwater/circuit_state.hpp>
 #include <breakwater/errc.hpp>
 #include <breakwater/time.hpp>
+#include <breakwater/trace_context.hpp>
 
 #include <cstdint>
 #include <exception>
@@ -28,10 +29,12 @@ enum class event_kind {
     fleet_lost,         ///< It carries on alone, because of `code`.
     fleet_bad_value,    ///< Something in the store could not be read, and was dropped.
     fleet_disagreement, ///< Another instance gives the policy other options; `exception` has both.
+    settings_applied,   ///< The settings file named in `policy` was reloaded.
+    settings_refused,   ///< It could not be, because of `exception`.
 };
 
 /// How many kinds there are.
-inline constexpr std::size_t event_kind_count = static_cast<std::size_t>(event_kind::fleet_disagreement) + 1;
+inline constexpr std::size_t event_kind_count = static_cast<std::size_t>(event_kind::settings_refused) + 1;
 
 /// Something that a policy did.
 struct event {
@@ -45,6 +48,8 @@ struct event {
     std::int64_t attempt = 0;          ///< How many attempts the call had made.
     duration delay = {};
     std::optional<state_change> change = {};
+    trace_context trace = {};  ///< Of the call, if the event belongs to one.
+    bool is_observing = false; ///< For a state change: the breaker only observes, and refuses nothing.
 };
 
 /// The enumerator's name.

@@ -39,6 +39,10 @@ struct call_error {
     explicit operator bool() const noexcept { return code.failed(); }
 };
 
+/// The exception's text if the error is an exception with no code of its own, and otherwise the code's
+/// message.
+std::string to_string(const call_error& error);
+
 /// Knows the error that makes a policy refuse calls; see `call_context::reject`.
 class cause_source {
 public:

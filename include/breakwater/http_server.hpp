@@ -8,7 +8,8 @@
 
 namespace breakwater::http {
 
-/// The deadline and the priority that a request's headers give, if `server` trusts them. Junk is ignored.
+/// The deadline, the priority and the trace context that a request's headers give, if `server` trusts them.
+/// Junk is ignored.
 call_options options_from(const executor_arg& executor, const boost::beast::http::fields& headers,
                           const server_options& server = {});
 

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -39,8 +40,17 @@ public:
     /// Drains all of its pipelines together; see `pipeline::drain`.
     [[nodiscard]] asio::awaitable<drain_result> drain(time_span allowed) const;
 
-    /// In order of name. A pipeline that has been destroyed is listed with no stages.
+    /// In order of name, each with its last minute of traffic. A pipeline that has been destroyed is listed
+    /// with no stages.
     std::vector<pipeline_snapshot> snapshot() const;
+
+    /// One pipeline, with its last 15 minutes of traffic. Empty if there is none of that name.
+    std::optional<pipeline_snapshot> snapshot(std::string_view name) const;
+
+    reload_history reloads() const;
+
+    /// The time on the clock of snapshots and events.
+    time_point now() const noexcept;
 
     /// Calls `listener` for each event of every pipeline, in order. What it throws is ignored.
     subscription on_event(std::function<void(const event&)> listener) const;

@@ -3,6 +3,7 @@
 #include <breakwater/description.hpp>
 #include <breakwater/event.hpp>
 #include <breakwater/failure.hpp>
+#include <breakwater/history.hpp>
 
 #include <array>
 #include <cstdint>
@@ -22,7 +23,7 @@ struct latency_histogram {
     double total_seconds = 0;
 };
 
-/// The latest of some like events, and how many there have been.
+/// The latest of some like events, and how many there have been in this spell of them.
 struct recent_event {
     event latest;
     std::uint64_t times = 1;
@@ -39,6 +40,7 @@ struct pipeline_snapshot {
     latency_histogram latency;
     std::vector<recent_event> recent; ///< Up to 16, newest first.
     std::uint64_t misuses = 0;        ///< Calls that ended as `ending::misuse`.
+    pipeline_history history = {};
 
     std::uint64_t count(ending kind) const noexcept
     {

@@ -43,13 +43,21 @@ void execution::publish(event_kind kind, std::string_view policy, const error_co
     if (tree && tree->role == call_role::detached)
         return;
     const bool is_about_error = code && code == verdict.code() && kind != event_kind::rejection;
-    stages->observed_by->report({.kind = kind,
-                                 .at = now(),
-                                 .policy = std::string(policy),
-                                 .code = code,
-                                 .exception = is_about_error ? verdict.exception() : nullptr,
-                                 .attempt = attempts(),
-                                 .delay = delay});
+    const event happened{
+        .kind = kind,
+        .at = now(),
+        .pipeline = stages->name,
+        .policy = std::string(policy),
+        .code = code,
+        .exception = is_about_error ? verdict.exception() : nullptr,
+        // A refusal that is retried is the first attempt, though it did not reach the service.
+        .attempt = std::max<std::int64_t>(attempts(), kind == event_kind::retry ? 1 : 0),
+        .delay = delay,
+        .trace = trace()};
+    if (tree && tree->listener)
+        (*tree->listener)(happened);
+    if (stages->observed_by)
+        stages->observed_by->report(happened);
 }
 
 bool call_context::has_reached(time_point moment)
@@ -136,7 +144,11 @@ step call_context::fail(error_code code)
     if (!code)
         throw std::logic_error("breakwater: a failure needs an error code");
     discard_result();
-    execution::of(*this).verdict.inject(code, execution::of(*this).current_origin());
+    execution& self = execution::of(*this);
+    // On the way in, it stands for an attempt.
+    if (self.fsm.current() != detail::pipeline_fsm::state::leaving)
+        self.attempts_made = ++attempt_counter(self).attempts_made;
+    self.verdict.inject(code, self.current_origin());
     return step::outward;
 }
 

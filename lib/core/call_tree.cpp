@@ -21,6 +21,7 @@ call_tree& link(execution& call, execution& parent, call_role role)
     own.parent = &parent;
     own.cancelled_with = around.role == call_role::nested ? around.cancelled_with : &parent;
     own.detachable_task = around.detachable_task;
+    own.trace = around.trace;
     call.known_service = &parent.service();
     call.limit = parent.limit;
     call.rank = parent.rank;
@@ -111,6 +112,7 @@ void make_task(execution& call, execution& parent, call_role role, task_lifetime
     if (role == call_role::task) {
         call.timing = std::max(parent.timing, attempt_timing::in_case_of_hedge);
         call.endpoint = parent.endpoint;
+        own.listener = parent.tree->listener;
         parent.is_unsent = false;
     }
     call.verdict.inherit_cause(parent.verdict);

@@ -40,7 +40,8 @@ enum class call_role : unsigned char {
     detached, ///< A task that its parent has left behind.
 };
 
-/// A call's place among the calls around it and inside it. Only calls that nest, fork or wait have one.
+/// A call's place among the calls around it and inside it. Only calls that nest, fork, wait or are traced
+/// have one.
 struct call_tree : recycled {
     struct mark {
         const void* token;
@@ -67,6 +68,9 @@ struct call_tree : recycled {
 
     /// A stand-in for the one outer limit that applies, for a call that must not refer to the whole chain.
     std::optional<limit_node> outer_limit;
+
+    trace_context trace;
+    std::shared_ptr<const std::function<void(const event&)>> listener;
 
     std::weak_ptr<keep_list> kept; ///< Of a task that has been detached.
 

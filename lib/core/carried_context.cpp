@@ -5,7 +5,8 @@
 namespace breakwater {
 
 carried_context::carried_context(const detail::execution& call) noexcept
-    : options_{.deadline = call.deadline(), .priority = call.rank}, drains_before_(call.drains_before)
+    : options_{.deadline = call.deadline(), .priority = call.rank, .trace = call.trace()},
+      drains_before_(call.drains_before)
 {
     if (call.repeat == detail::repeat_rule::forbidden)
         options_.repeatable = false;

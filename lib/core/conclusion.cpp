@@ -36,7 +36,7 @@ bool is_nearly_over(const limit_node& limit, time_point now) noexcept
 
 void report_if_timed_out(execution& call)
 {
-    if (call.stages->observed_by && call.verdict.is_ours() && call.code() == errc::timed_out)
+    if (call.is_watched() && call.verdict.is_ours() && call.code() == errc::timed_out)
         call.publish(event_kind::timeout, call.limit->tightest->original().terms->policy, call.code());
 }
 
@@ -115,7 +115,7 @@ void execution::conclude_with_value()
         now() > later(deadline(), waiting_reply))
         late.attempt->loop_was_stalled = true;
     verdict.succeed_late(late.attempt);
-    if (stages->observed_by)
+    if (is_watched())
         publish(event_kind::overrun, late.deadline_of.policy, {}, now() - deadline());
 }
 

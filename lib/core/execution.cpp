@@ -63,6 +63,8 @@ void apply_options(execution& call, const kept_options& options)
     }
     if (options.priority.is_set())
         call.rank = options.priority;
+    if (options.trace)
+        call.set_trace(options.trace);
     call.drains_before = std::min(call.drains_before, options.drains_before);
     if (options.deadline != never)
         call.locals.push<time_limit>(0, call, options.deadline, time_limit::per_call);
@@ -156,7 +158,7 @@ step unless_interrupted(execution& call, step next)
     else if (!call.is_repeatable() && call.verdict.exception())
         unrepeatable_exceptions::add(call.verdict.exception());
     if (call.stages->observed_by)
-        call.stages->observed_by->count(call.kind(), call.now() - call.call_started);
+        call.stages->observed_by->count(call, call.now() - call.call_started);
 }
 
 [[gnu::always_inline]] inline action finish(execution& call)

@@ -9,7 +9,8 @@ namespace breakwater::detail {
       repeatable(given.repeatable),
       priority(given.priority),
       has_idempotency_key(given.has_idempotency_key),
-      cost(given.cost.get())
+      cost(given.cost.get()),
+      trace(given.trace)
 {
     check_range("call", "cost", cost, 0, most_counted);
     check_range("call", "priority", static_cast<std::int64_t>(breakwater::priority(priority)), 0,

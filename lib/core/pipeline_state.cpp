@@ -37,14 +37,36 @@ void pipeline_state::replace(stage_list next)
     next.drain = drain_;
     const shared_stages replaced = current();
     next.observed_by = replaced->observed_by;
-    change_to(std::move(next), replaced);
+    change_to(surrounded(std::move(next)), replaced);
+}
+
+void pipeline_state::surround(std::shared_ptr<stage> outermost, std::shared_ptr<stage> innermost)
+{
+    const std::lock_guard lock(changing_);
+    if (outermost_)
+        throw std::invalid_argument("breakwater: pipeline '" + name_ + "' is traced already");
+    outermost_ = std::move(outermost);
+    innermost_ = std::move(innermost);
+    const shared_stages replaced = current();
+    change_to(surrounded(*replaced), replaced);
+}
+
+stage_list pipeline_state::surrounded(stage_list inner) const
+{
+    if (outermost_) {
+        inner.add(innermost_);
+        inner.add(outermost_);
+        std::ranges::rotate(inner.entries, inner.entries.end() - 1);
+        std::ranges::rotate(inner.stages, inner.stages.end() - 1);
+    }
+    return inner;
 }
 
 void pipeline_state::observe(const std::shared_ptr<observer>& by)
 {
     const std::lock_guard lock(changing_);
     stage_list next = *current();
-    if (next.observed_by && next.observed_by != by && next.observed_by->is_listed())
+    if (next.observed_by && next.observed_by != by && next.observed_by->stream())
         throw std::invalid_argument("breakwater: pipeline '" + name_ + "' is in another registry");
     next.observed_by = by;
     change_to(std::move(next));

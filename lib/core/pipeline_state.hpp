@@ -45,6 +45,8 @@ public:
     void replace(stage_list next);
     void observe(const std::shared_ptr<observer>& by);
 
+    void surround(std::shared_ptr<stage> outermost, std::shared_ptr<stage> innermost);
+
     // Draining; not for a lone policy.
     drain_state& drain() const noexcept { return *drain_; }
     void close(std::uint32_t drain_number);
@@ -53,6 +55,7 @@ public:
 private:
     pinned_stages hold_anew();
     void change_to(stage_list next, const shared_stages& replaced = nullptr);
+    stage_list surrounded(stage_list inner) const;
     void publish(shared_stages next) noexcept;
 
     std::array<std::atomic<stage_list_pin*>, shard_count> shards_{}; // each is one of its share's holders
@@ -62,6 +65,8 @@ private:
     std::string name_;
     stage* first_stage_;
     std::shared_ptr<drain_state> drain_;
+    std::shared_ptr<stage> outermost_; // these two stay through every replacement
+    std::shared_ptr<stage> innermost_;
     result_types accepted_;
     std::recursive_mutex changing_; // recursive, because ending a stage_list runs users' destructors
 };

@@ -11,16 +11,9 @@ namespace {
 
 std::string error_text(const event& happened)
 {
-    try {
-        // The store's own words say more than any code.
-        if (happened.exception &&
-            (happened.code == errc::exception || happened.kind == event_kind::fleet_lost))
-            std::rethrow_exception(happened.exception);
-    } catch (const std::exception& thrown) {
-        return thrown.what();
-    } catch (...) { // NOLINT(bugprone-empty-catch): it has no text, so the code's serves
-    }
-    return happened.code.message();
+    // The store's own words say more than any code.
+    const bool prefers_exception = happened.kind == event_kind::fleet_lost && happened.exception;
+    return to_string(call_error{prefers_exception ? errc::exception : happened.code, happened.exception});
 }
 
 std::string what_happened(const event& happened)
@@ -60,11 +53,27 @@ std::string what_happened(const event& happened)
         return "dropped a value in the fleet's store that could not be read";
     case event_kind::fleet_disagreement:
         return "another instance has other options (" + error + ")";
+    case event_kind::settings_applied:
+        return "applied the settings";
+    case event_kind::settings_refused:
+        return "refused the settings, and kept the old ones (" + error + ")";
     }
     return {};
 }
 
 } // namespace
+
+std::string to_string(const call_error& error)
+{
+    try {
+        if (error.exception && error.code == errc::exception)
+            std::rethrow_exception(error.exception);
+    } catch (const std::exception& thrown) {
+        return thrown.what();
+    } catch (...) { // NOLINT(bugprone-empty-catch): it has no text, so the code's serves
+    }
+    return error.code.message();
+}
 
 std::string_view to_string(circuit_state state) noexcept
 {
@@ -91,10 +100,14 @@ std::string_view to_string(change_reason reason) noexcept
 
 std::string_view to_string(event_kind kind) noexcept
 {
-    constexpr std::array<const char*, event_kind_count> names{
-        "state_change", "retry",      "timeout",         "overrun",           "rejection",
-        "would_reject", "fallback",   "hedge",           "budget_exhausted",  "stale_result",
-        "fleet_joined", "fleet_lost", "fleet_bad_value", "fleet_disagreement"};
+    constexpr std::array<const char*, event_kind_count> names{"state_change",     "retry",
+                                                              "timeout",          "overrun",
+                                                              "rejection",        "would_reject",
+                                                              "fallback",         "hedge",
+                                                              "budget_exhausted", "stale_result",
+                                                              "fleet_joined",     "fleet_lost",
+                                                              "fleet_bad_value",  "fleet_disagreement",
+                                                              "settings_applied", "settings_refused"};
     return names[static_cast<std::size_t>(kind)];
 }
 
@@ -102,7 +115,10 @@ std::string to_string(const event& happened)
 {
     const std::string key = happened.key.empty() ? "" : "[" + happened.key + "]";
     const std::string pipeline = happened.pipeline.empty() ? "" : happened.pipeline + ": ";
-    return detail::on_one_line(pipeline + happened.policy + key + ": " + what_happened(happened));
+    const std::string_view id = happened.trace.request_id();
+    const std::string request = id.empty() ? "" : " [request " + std::string(id) + "]";
+    return detail::on_one_line(pipeline + happened.policy + key + ": " + what_happened(happened) +
+                               (happened.is_observing ? ", observing only" : "") + request);
 }
 
 std::ostream& operator<<(std::ostream& out, const event& happened)

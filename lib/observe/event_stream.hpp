@@ -3,10 +3,11 @@
 #include "support/listener_list.hpp"
 
 #include <breakwater/context_handle.hpp>
-#include <breakwater/event.hpp>
+#include <breakwater/history.hpp>
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 
 namespace breakwater::detail {
 
@@ -39,6 +40,23 @@ public:
         });
     }
 
+    void publish_reload(const event& happened)
+    {
+        constexpr std::size_t most_kept = 20;
+        std::unique_lock lock(reloads_mutex_);
+        ++(happened.kind == event_kind::settings_applied ? reloads_.applied : reloads_.refused);
+        reloads_.latest.insert(reloads_.latest.begin(), happened);
+        reloads_.latest.resize(std::min(reloads_.latest.size(), most_kept));
+        lock.unlock();
+        publish(happened);
+    }
+
+    reload_history reloads() const
+    {
+        const std::lock_guard lock(reloads_mutex_);
+        return reloads_;
+    }
+
 private:
     static constexpr int max_backlog = 10'000;
 
@@ -46,6 +64,8 @@ private:
     listener_list<event> listeners_;
     std::atomic<int> backlog_ = 0;
     std::atomic<std::uint64_t> dropped_ = 0;
+    mutable std::mutex reloads_mutex_;
+    reload_history reloads_;
 };
 
 } // namespace breakwater::detail

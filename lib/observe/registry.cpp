@@ -4,6 +4,7 @@
 
 #include <breakwater/registry.hpp>
 
+#include <set>
 #include <stdexcept>
 
 namespace breakwater {
@@ -35,8 +36,9 @@ void registry::add(const detail::shared_state& source) const
         throw std::invalid_argument("breakwater: a pipeline needs a name to be in a registry");
     const std::lock_guard lock(core_->mutex);
     const auto known = core_->observers.find(name);
-    const auto by = known != core_->observers.end() ? known->second
-                                                    : std::make_shared<detail::observer>(name, core_->stream);
+    const auto by = known != core_->observers.end()
+                        ? known->second
+                        : std::make_shared<detail::observer>(name, core_->stream, now());
     source->observe(by);
     core_->observers.emplace(name, by);
     for (auto [each, end] = core_->pipelines.equal_range(name); each != end;)
@@ -77,8 +79,44 @@ std::vector<pipeline_snapshot> registry::snapshot() const
     std::vector<pipeline_snapshot> all;
     all.reserve(observers.size());
     for (const auto& each : observers)
-        all.push_back(each.second->snapshot(core_->stream->now()));
+        all.push_back(each.second->snapshot(now(), std::chrono::minutes(1)));
     return all;
+}
+
+std::optional<pipeline_snapshot> registry::snapshot(std::string_view name) const
+{
+    std::unique_lock lock(core_->mutex);
+    const auto known = core_->observers.find(name);
+    const auto found = known != core_->observers.end() ? known->second : nullptr;
+    lock.unlock();
+    return found ? std::optional(found->snapshot(now(), forever)) : std::nullopt;
+}
+
+reload_history registry::reloads() const
+{
+    return core_->stream->reloads();
+}
+
+time_point registry::now() const noexcept
+{
+    return core_->stream->now();
+}
+
+void detail::report_reload(const std::vector<shared_state>& pipelines, const std::string& file,
+                           const std::exception_ptr& refusal)
+{
+    std::set<std::shared_ptr<event_stream>> told;
+    for (const shared_state& each : pipelines) {
+        const auto observed_by = each->current()->observed_by;
+        if (const auto stream = observed_by ? observed_by->stream() : nullptr;
+            stream && told.insert(stream).second)
+            stream->publish_reload(
+                {.kind = refusal ? event_kind::settings_refused : event_kind::settings_applied,
+                 .at = stream->now(),
+                 .policy = file,
+                 .code = code_of(refusal),
+                 .exception = refusal});
+    }
 }
 
 subscription registry::on_event(std::function<void(const event&)> listener) const

@@ -196,6 +196,8 @@ TEST_CASE_FIXTURE(grpc_world,
         CHECK(wary.deadline > bw::now(theirs) + 20s);
         CHECK(wary.deadline < bw::now(theirs) + 31s);
         CHECK(!wary.priority.is_set());
+        CHECK(!wary.trace);
+        CHECK(bw::grpc::options_from(theirs, call, {.trust_headers = true}).trace.traceparent() == "parent");
         CHECK(bw::grpc::options_from(theirs, call, {.trust_headers = true}).priority == bw::priority::low);
         CHECK(header(call, "grpc-previous-rpc-attempts") ==
               (calls == 1 ? "none" : std::to_string(calls - 1)));
@@ -206,7 +208,8 @@ TEST_CASE_FIXTURE(grpc_world,
     const auto as_ann = [](grpc::ClientContext& call) { call.AddMetadata("user", "ann"); };
     const auto guarded = bw::pipeline_builder{context}.retry(retry).timeout(30s).build();
     const auto call = bw::grpc::unary(*stub, &shop::Stock::Stub::async::Count, item, as_ann);
-    CHECK(finish(guarded(call, {.priority = bw::priority::low})).message.units() == 3);
+    CHECK(finish(guarded(call, {.priority = bw::priority::low, .trace = bw::trace_context("", "parent")}))
+              .message.units() == 3);
 }
 
 TEST_CASE_FIXTURE(grpc_world, "cancellation reaches the server, as does the end of the caller's context")

@@ -207,6 +207,16 @@ TEST_CASE_FIXTURE(unruly_world, "a request carries its host, credentials, length
 }
 
 TEST_CASE_FIXTURE(unruly_world,
+                  "a request carries its call's trace context, in place of one that it is forwarding")
+{
+    bw::http::request forwarded = post();
+    forwarded.set("TraceParent", "old");
+    finish(client().send(forwarded, {.trace = bw::trace_context("order 7", "new")}));
+    CHECK(server.requests.at(0).ends_with("\r\nx-request-id: order 7\r\ntraceparent: new\r\n\r\n"));
+    CHECK(!server.requests.at(0).contains("old"));
+}
+
+TEST_CASE_FIXTURE(unruly_world,
                   "callers on several threads and contexts share a client, which outlives their contexts")
 {
     const auto shop = client({.max_connections = 4});

@@ -51,6 +51,17 @@ TEST_CASE_FIXTURE(server_world,
     }
 }
 
+TEST_CASE_FIXTURE(server_world, "a trusted request gives its trace context, without any part that is junk")
+{
+    boost::beast::http::fields headers;
+    headers.set("Traceparent", "parent");
+    headers.set("X-Request-Id", std::string(1000, 'x'));
+    const bw::trace_context given = bw::http::options_from(ex, headers, {.trust_headers = true}).trace;
+    CHECK(given.traceparent() == "parent");
+    CHECK(given.request_id().empty());
+    CHECK(!bw::http::options_from(ex, headers).trace);
+}
+
 TEST_CASE_FIXTURE(server_world, "each ending becomes its status")
 {
     const auto after = [](awaitable<int> call) -> awaitable<bw::http::response> {

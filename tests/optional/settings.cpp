@@ -1,7 +1,10 @@
+#include "support/resources.hpp"
 #include "support/scratch_file.hpp"
 #include "support/service.hpp"
 
 #include <breakwater/settings.hpp>
+
+#include <format>
 
 #include <thread>
 
@@ -202,7 +205,15 @@ TEST_CASE_FIXTURE(file_world, "a mistake gives the line, the key and what is all
     std::string deep = "a";
     for (int i = 0; i < 400'000; ++i)
         deep += ".a";
-    CHECK(error_in(deep + " = 1").starts_with(":1: has more than 100 dotted parts"));
+    CHECK(error_in(deep + " = 1").starts_with(":1: is nested more than 32 deep"));
+    deep = "a = [\n";
+    for (int i = 0; i < 126; ++i)
+        deep += "{ b.b.b.b.b.b.b.b.b.b = [\n";
+    CHECK(error_in(deep).starts_with(":4: is nested more than 32 deep"));
+    const std::string brackets(40, '[');
+    CHECK(error_in("# " + brackets + "\nx = ['" + brackets + "', \"\\\"" + brackets + "\", '''\n" + brackets +
+                   "'''']")
+              .starts_with(":2: x"));
     std::filesystem::remove(file.path);
     CHECK(error_of([&] { bw::settings{ex, file.path}; }) == ": cannot be read: No such file or directory");
 }
@@ -214,6 +225,42 @@ TEST_CASE_FIXTURE(file_world,
         "\xef\xbb\xbf[[pipelines.p]]  \r\n\r\n\ttype = \"timeout\"\r\nlimit = \" 1.5 s \"\r\n#";
     text.resize(1U << 20U, '.');
     CHECK(load(text).pipeline("p").describe().worst_case_duration == 1500ms);
+}
+
+TEST_CASE_FIXTURE(file_world, "a registry remembers each reload, and tells its listeners once")
+{
+    const std::string text = "pipelines.a = []\npipelines.b = []\n";
+    const bw::settings settings = load(text);
+    const bw::registry registry{ex};
+    const std::array held{registry.add(settings.pipeline("a")), registry.add(settings.pipeline("b"))};
+    std::vector<std::string> heard;
+    registry.on_event([&](const bw::event& happened) { heard.push_back(to_string(happened)); });
+    settings.reload();
+    file.write(text + "oops");
+    CHECK_THROWS_AS(settings.reload(), bw::settings_error);
+    time.poll();
+    REQUIRE(heard.size() == 2);
+    CHECK(heard[1].contains(":3: is not valid TOML"));
+    CHECK(registry.reloads().applied == 1);
+    CHECK(registry.reloads().latest.at(0).kind == bw::event_kind::settings_refused);
+}
+
+TEST_CASE_FIXTURE(file_world, "large windows take memory only as failures come, and reloads keep no old ones")
+{
+    const auto with_window = [](int calls) {
+        std::string text = std::format(
+            "[defaults.circuit_breaker]\ntrip = {{failure_rate = {{window = {}}}}}\n[pipelines]\n", calls);
+        for (int i = 0; i < 100; ++i)
+            text += std::format("p{} = [{{type = 'circuit_breaker'}}]\n", i);
+        return text;
+    };
+    const std::size_t before = heap_in_use();
+    const bw::settings settings = load(with_window(100'000));
+    for (int calls = 99'990; calls < 100'000; ++calls) {
+        file.write(with_window(calls));
+        settings.reload();
+    }
+    CHECK(heap_in_use() < before + 2'000'000);
 }
 
 TEST_CASE_FIXTURE(file_world, "a reload keeps the state of what remains, and leaves calls in flight be")

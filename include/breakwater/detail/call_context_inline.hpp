@@ -73,6 +73,12 @@ void call_context::route_to(const std::string& endpoint) noexcept
     detail::execution::of(*this).endpoint = &endpoint;
 }
 
+std::string_view call_context::endpoint() const noexcept
+{
+    const std::string* const chosen = detail::execution::of(*this).endpoint;
+    return chosen ? *chosen : std::string_view();
+}
+
 ending call_context::kind() const noexcept
 {
     return detail::execution::of(*this).verdict.kind();
@@ -131,7 +137,7 @@ void call_context::discard_result() noexcept
 
 void call_context::report(event_kind kind, const error_code& code, duration delay)
 {
-    if (detail::execution& self = detail::execution::of(*this); self.stages->observed_by) [[unlikely]]
+    if (detail::execution& self = detail::execution::of(*this); self.is_watched()) [[unlikely]]
         self.publish(kind, self.current_origin().policy, code, delay);
 }
 

@@ -59,6 +59,10 @@ struct action {
     };
 };
 
+// For a call that has a `call_tree`; in trace_context.cpp.
+const trace_context* trace_of(const execution& call) noexcept;
+bool has_listener(const execution& call) noexcept;
+
 /// The state that every call has. It lives in the frame of the call's driver.
 struct execution final : call_context {
     /// `list`, `work` and `given` must outlive the execution.
@@ -100,7 +104,8 @@ struct execution final : call_context {
                 endpoint ? *endpoint : std::string_view(),
                 rank,
                 repeat != repeat_rule::forbidden,
-                unsent_mark(is_unsent)};
+                unsent_mark(is_unsent),
+                tree ? trace_of(*this) : nullptr};
     }
 
     /// Whether a user's coroutine may have ended on another executor, as one that offloads its work does.
@@ -160,6 +165,7 @@ struct execution final : call_context {
     context_service& service() { return known_service ? *known_service : find_service(); }
     context_service& find_service();
     time_point read_clock();
+    bool is_watched() const noexcept { return stages->observed_by || (tree && has_listener(*this)); }
     void publish(event_kind kind, std::string_view policy, const error_code& code, duration delay = {});
 
     /// Destroys the locals of the stage at `depth` and of those inside it.

@@ -29,7 +29,7 @@ struct kept_options {
     std::string_view key() const noexcept { return kept_key ? kept_key->text : std::string_view(); }
     call_options as_given() const noexcept
     {
-        return {deadline, repeatable, cost, key(), has_idempotency_key, priority};
+        return {deadline, repeatable, cost, key(), has_idempotency_key, priority, trace};
     }
 
     time_point deadline;
@@ -39,6 +39,7 @@ struct kept_options {
     std::uint32_t drains_before = no_drain_count; ///< Set by a `carried_context`.
     std::int64_t cost;
     pooled<key_text> kept_key;
+    trace_context trace;
 };
 
 /// In their place, so that a call with no options pays for none.

@@ -84,6 +84,10 @@ const std::string& name_of(const pipeline_state& state) noexcept;
 /// Keeps the name and the observer. A pipeline that is draining stays so.
 void replace_stages(pipeline_state& state, stage_list next);
 
+/// Tells the registries of these pipelines of a reload. `refusal` is null if it was applied.
+void report_reload(const std::vector<shared_state>& pipelines, const std::string& file,
+                   const std::exception_ptr& refusal);
+
 boost::asio::awaitable<drain_result> drain(const shared_state& state, duration allowed);
 
 } // namespace breakwater::detail

@@ -31,6 +31,10 @@ void detail::grpc_attempt::pass_on(const attempt& current, const asio::any_io_ex
         context.AddMetadata(earlier_attempts_header, std::to_string(current.number - 1));
     if (current.priority != priority::normal)
         context.AddMetadata(priority_header, std::string(to_string(current.priority)));
+    if (current.trace)
+        for (const auto& [name, value] : headers_of(*current.trace))
+            if (!value.empty())
+                context.AddMetadata(name, std::string(value));
 }
 
 grpc::reply_status detail::grpc_attempt::conclude(::grpc::Status status) const

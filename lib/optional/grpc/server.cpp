@@ -42,6 +42,10 @@ call_options grpc::options_from(const executor_arg& executor, const ::grpc::Serv
         detail::find_metadata(context.client_metadata(), detail::priority_header).value_or(""));
     if (rank && server.trust_headers)
         options.priority = *rank;
+    if (server.trust_headers)
+        options.trace = detail::parse_trace([&](const char* name) {
+            return detail::find_metadata(context.client_metadata(), name).value_or("");
+        });
     return options;
 }
 

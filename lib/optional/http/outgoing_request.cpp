@@ -38,6 +38,13 @@ bool is_filled_in(const boost::beast::http::fields::value_type& given) noexcept
                [&](const char* each) { return boost::beast::iequals(given.name_string(), each); });
 }
 
+bool is_replaced_by(const trace_context& trace, std::string_view name) noexcept
+{
+    return std::ranges::any_of(headers_of(trace), [&](const auto& each) {
+        return !each.second.empty() && boost::beast::iequals(name, each.first);
+    });
+}
+
 } // namespace
 
 outgoing_request::outgoing_request(http::request message) : message_(std::move(message))
@@ -73,7 +80,7 @@ void outgoing_request::write_header(std::string& text, const base_url& to, const
     if (!to.authorization.empty() && message_.count(field::authorization) == 0)
         add("Authorization", to.authorization);
     for (const auto& each : message_)
-        if (!is_filled_in(each))
+        if (!is_filled_in(each) && !(current.trace && is_replaced_by(*current.trace, each.name_string())))
             add(each.name_string(), each.value());
 
     const verb method = message_.method();
@@ -85,6 +92,10 @@ void outgoing_request::write_header(std::string& text, const base_url& to, const
     add(attempt_header, std::to_string(current.number));
     if (current.priority != priority::normal)
         add(priority_header, to_string(current.priority));
+    if (current.trace)
+        for (const auto& [name, value] : headers_of(*current.trace))
+            if (!value.empty())
+                add(name, value);
     text.append("\r\n");
 }
 

@@ -40,6 +40,7 @@ call_options http::options_from(const executor_arg& executor, const boost::beast
         options.deadline = now(executor) + std::chrono::milliseconds(*left);
     if (const auto rank = detail::parse_priority(headers[detail::priority_header]))
         options.priority = *rank;
+    options.trace = detail::parse_trace([&](const char* name) { return headers[name]; });
     return options;
 }
 

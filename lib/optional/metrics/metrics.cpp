@@ -25,6 +25,13 @@ public:
             add_pipeline(each);
         counter("events_dropped_total", "Events that listeners missed because they were too far behind.", {},
                 observed.dropped_events());
+        const reload_history reloads = observed.reloads();
+        for (const auto& [result, times] :
+             {std::pair("applied", reloads.applied), std::pair("refused", reloads.refused)})
+            counter("settings_reloads_total", "Reloads of settings, by their result.", {{"result", result}},
+                    times);
+        gauge("settings_refused", "1 while the latest reload of settings was refused.", {},
+              !reloads.latest.empty() && reloads.latest.front().kind == event_kind::settings_refused ? 1 : 0);
     }
 
     std::vector<prometheus::MetricFamily> take()

@@ -128,6 +128,16 @@ public:
     {
     }
 
+    void report(const std::exception_ptr& refusal)
+    {
+        std::vector<shared_state> pipelines;
+        const std::lock_guard lock(mutex);
+        for (const attachment& each : attachments_)
+            if (shared_state alive = each.source.lock())
+                pipelines.push_back(std::move(alive));
+        report_reload(pipelines, path_.string(), refusal);
+    }
+
     void load()
     {
         const std::lock_guard lock(mutex);
@@ -220,7 +230,13 @@ std::vector<std::string> settings::pipeline_names() const
 
 void settings::reload() const
 {
-    core_->load();
+    try {
+        core_->load();
+    } catch (...) {
+        core_->report(std::current_exception());
+        throw;
+    }
+    core_->report(nullptr);
 }
 
 void settings::attach(const detail::shared_state& source) const

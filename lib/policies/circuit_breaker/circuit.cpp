@@ -254,7 +254,7 @@ void circuit::enter(phase next, change_reason reason, time_point at, const fault
     failed_trials_ = 0;
     last_reason_ = reason;
     word_.store(next.bits_, std::memory_order_release);
-    on_change_({from, next.state(), at, reason});
+    on_change_({from, next.state(), at, reason, next.state() == circuit_state::open ? cause_ : call_error()});
 }
 
 } // namespace breakwater::detail

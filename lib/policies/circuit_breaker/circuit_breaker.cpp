@@ -64,6 +64,7 @@ public:
         info.kind = "circuit_breaker";
         info.settings = core().settings()->summary();
         info.state = seen.state();
+        info.is_observing = observe_only_ && !seen.is_forced();
         info.reason = machine().last_reason();
         if (core().peers())
             info.reaches_fleet = core().peers()->is_connected();
@@ -83,10 +84,16 @@ public:
 
     subscription subscribe(const std::function<void(const event&)>& listener) override
     {
-        subscription changes = core().listeners().add([listener,
-                                                       policy = name()](const state_change& change) {
-            listener({.kind = event_kind::state_change, .at = change.at, .policy = policy, .change = change});
-        });
+        subscription changes = core().listeners().add(
+            [listener, policy = name(), breaker = core().weak_from_this()](const state_change& change) {
+                const auto alive = breaker.lock();
+                listener({.kind = event_kind::state_change,
+                          .at = change.at,
+                          .policy = policy,
+                          .change = change,
+                          .is_observing = alive && alive->settings()->observe_only &&
+                                          change.reason != change_reason::forced});
+            });
         if (!core().peers())
             return changes;
         return subscription([changes, news = core().peers()->subscribe(listener)] {

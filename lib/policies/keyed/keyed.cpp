@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <ranges>
 #include <stdexcept>
 
 namespace breakwater::detail {
@@ -65,16 +66,20 @@ public:
 
     void describe(stage_info& info) const override
     {
-        const std::vector<held_policy> policies = present();
+        constexpr std::size_t most_listed = 32;
+        const auto policies = present();
         info.kind = "keyed";
         info.limit = max_keys_.get();
         info.in_use = policies.size();
-        for (const held_policy& each : policies) {
+        for (const auto& [key, policy] : policies) {
             stage_info inner;
-            each->stages().front()->describe(inner);
+            policy->stages().front()->describe(inner);
             info.settings = inner.kind + " for each key";
+            info.is_observing = inner.is_observing;
             if (inner.state)
                 info.open_keys = info.open_keys.value_or(0) + (inner.state == circuit_state::open ? 1 : 0);
+            if (inner.state == circuit_state::open && info.some_open_keys.size() < most_listed)
+                info.some_open_keys.push_back({key, inner.reason, inner.next_trial_in});
         }
     }
 
@@ -103,7 +108,7 @@ public:
     std::vector<held_policy> all() const
     {
         const std::lock_guard one_at_a_time(making_);
-        return present();
+        return present() | std::views::values | std::ranges::to<std::vector>();
     }
 
 private:
@@ -113,12 +118,14 @@ private:
         return pinned_entry(&entry);
     }
 
-    std::vector<held_policy> present() const
+    /// Each policy, with the beginning of its key.
+    std::vector<std::pair<std::string, held_policy>> present() const
     {
-        std::vector<held_policy> policies;
+        constexpr std::size_t shown_of_key = 200;
+        std::vector<std::pair<std::string, held_policy>> policies;
         const std::lock_guard lock(lock_);
         for (const auto& each : entries_)
-            policies.push_back(each.value->handle);
+            policies.emplace_back(each.key.substr(0, shown_of_key), each.value->handle);
         return policies;
     }
 
