@@ -34,3 +34,6 @@ endif
 if 'fleet' in optional_deps
   static_library('fleet_example', 'fleet.cpp', dependencies: optional_deps['fleet'])
 endif
+if 'otel' in optional_deps
+  static_library('tracing_example', 'tracing.cpp', dependencies: optional_deps['otel'])
+endif

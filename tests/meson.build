@@ -30,6 +30,7 @@ suites = [
   'fallback',
   'gather',
   'hedge',
+  'history',
   'http',
   'keyed',
   'lifetime',
@@ -46,6 +47,7 @@ suites = [
   'standard_pipeline',
   'task_group',
   'timeout',
+  'trace_context',
   'trip_rules',
 ]
 test_support = static_library('test_support', 'support/busy_server.cpp', 'support/load.cpp', 'support/service.cpp', 'support/world.cpp', dependencies: test_deps)
@@ -128,6 +130,7 @@ endif
 subdir('grpc')
 subdir('http')
 subdir('optional')
+subdir('otel')
 subdir('redis')
 subdir('misuse')
 subdir('packaging')

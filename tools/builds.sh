@@ -15,7 +15,7 @@ configure() {
     # Unity builds parse Asio once for each target instead of once for each file.
     local options=(-Dwerror=true -Doptimization=0 -Dunity=on -Dunity_size=13)
     # Features are asked for by name, so that a missing package is an error and not a silent gap.
-    local everything=(-Dauto_features=enabled -Dbench=disabled -Dfleet=disabled -Dgrpc=disabled)
+    local everything=(-Dauto_features=enabled -Dbench=disabled -Dfleet=disabled -Dgrpc=disabled -Dotel=disabled)
     local core_only=(-Dauto_features=disabled -Dexamples=enabled)
     # Frames that are recycled would hide a use after free.
     local sanitized=('-Db_sanitize=address,undefined' '-Dcpp_args=-g1 -fno-sanitize-recover=all -DBOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING')
@@ -26,7 +26,7 @@ configure() {
     elif [[ $name = boost-* ]]; then
         need_newest_toolchain
         from_conda "$PWD/.toolchains/$name" "libboost-headers=${name#boost-}"
-        environment=("BOOST_ROOT=$PWD/.toolchains/$name" "PATH=$PATH:$newest/bin")
+        environment=("BOOST_ROOT=$PWD/.toolchains/$name" "PATH=$PATH:$newest/bin" "CXX=$(cached "${CXX:-c++}") -isystem$PWD/.toolchains/$name/include")
         options+=(-Dauto_features=disabled -Dtests=enabled -Dfleet=enabled)
     elif [[ $name = tsan || $name = tidy ]]; then
         need clang-22 libclang-rt-22-dev llvm-22
@@ -42,8 +42,8 @@ configure() {
     tsan) options+=("${everything[@]}" -Dexamples=disabled -Db_sanitize=thread -Db_lundef=false -Dcpp_args=-g1) ;;
     public-asio) options+=("${core_only[@]}" -Dtests=enabled -Dhttp=enabled -Dasio_internals=false) ;;
     optimised) options+=(-Dauto_features=disabled -Dtests=enabled -Doptimization=2) ;;
-    newest) options+=("${core_only[@]}" -Dtests=enabled -Dbench=enabled -Dfleet=enabled -Dhttp=enabled -Dgrpc=enabled) ;;
-    tidy) options+=(-Dauto_features=enabled -Dfleet=disabled -Dunity_size=100) ;;
+    newest) options+=("${core_only[@]}" -Dtests=enabled -Dbench=enabled -Dfleet=enabled -Dhttp=enabled -Dgrpc=enabled -Dotel=enabled) ;;
+    tidy) options+=(-Dauto_features=enabled -Dfleet=disabled -Dotel=disabled -Dunity_size=100) ;;
     bench) options=(-Dauto_features=disabled -Dsettings=enabled -Dhttp=enabled -Dbench=enabled -Db_ndebug=true) ;;
     bench-newest) options+=(-Dauto_features=disabled -Dbench=enabled -Doptimization=3 -Dwerror=false -Db_ndebug=true) ;;
     esac
