@@ -8,6 +8,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace breakwater {
 
@@ -23,6 +24,10 @@ struct admin_options {
 
     /// For sending a request, of up to 8 KiB, and reading its answer. Default: 10 s.
     time_span request_timeout = std::chrono::seconds(10);
+
+    /// Further names that it answers to, such as that of a proxy in front of it. On an address other than
+    /// loopback it answers to any name unless this is set. Default: none.
+    std::vector<std::string> allowed_hosts = {};
 };
 
 namespace detail {

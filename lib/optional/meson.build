@@ -14,13 +14,11 @@ if prometheus.found()
   parts += {'name': 'metrics', 'about': 'Prometheus metrics', 'uses': [], 'public': [prometheus], 'private': []}
 endif
 if json.found()
-  page = configure_file(
-    input: 'admin/dashboard_page.hpp.in',
-    output: 'dashboard_page.hpp',
-    configuration: {
-      'page': fs.read('admin/dashboard.html').replace('/* style */', fs.read('admin/dashboard.css')).replace('/* script */', fs.read('admin/dashboard.js')),
-    },
-  )
+  entries = ''
+  foreach file : fs.read('admin/dashboard/files.txt').split()
+    entries += '{"' + file + '", R"file(' + fs.read('admin/dashboard' / file) + ')file"},'
+  endforeach
+  page = configure_file(input: 'admin/dashboard_files.hpp.in', output: 'dashboard_files.hpp', configuration: {'files': entries})
   parts += {'name': 'admin', 'about': 'An admin server with a dashboard', 'generated': page, 'uses': ['metrics'], 'public': [], 'private': [json]}
 endif
 
@@ -34,6 +32,11 @@ endif
 grpc = dependency('grpc++', include_type: 'system', required: get_option('grpc').disable_auto_if(meson.is_subproject()))
 if grpc.found()
   parts += {'name': 'grpc', 'about': 'Guarded gRPC calls and helpers for a server', 'uses': [], 'public': [grpc], 'private': []}
+endif
+
+otel = dependency('opentelemetry_api', include_type: 'system', required: get_option('otel').disable_auto_if(meson.is_subproject()))
+if otel.found()
+  parts += {'name': 'otel', 'about': 'OpenTelemetry spans', 'uses': [], 'public': [otel], 'private': []}
 endif
 
 fleet_wanted = get_option('fleet').disable_auto_if(meson.is_subproject())

@@ -19,6 +19,6 @@ foreach suite : optional_suites
   test(suite, optional_tests, args: ['--test-suite=' + suite], suite: 'optional', timeout: 120)
 endforeach
 
-if 'admin' in optional_deps
-  executable('many_pipelines', 'many_pipelines.cpp', dependencies: optional_deps['admin'], build_by_default: false)
+if 'admin' in optional_deps and 'settings' in optional_deps
+  executable('many_pipelines', 'many_pipelines.cpp', dependencies: used, include_directories: '..', build_by_default: false)
 endif

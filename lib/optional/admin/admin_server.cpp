@@ -1,8 +1,7 @@
-#include "dashboard_page.hpp"
+#include "routes.hpp"
 #include "support/option_check.hpp"
 
-#include <breakwater/admin_server.hpp>
-#include <breakwater/metrics.hpp>
+#include <breakwater/blocking.hpp>
 #include <breakwater/timeout.hpp>
 
 #include <boost/asio/as_tuple.hpp>
@@ -11,10 +10,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/string.hpp>
-#include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/read.hpp>
-#include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 
 #include <list>
@@ -23,33 +19,9 @@ namespace breakwater {
 namespace detail {
 namespace {
 
-namespace web = boost::beast::http;
 using asio::ip::tcp;
-using admin_request = web::request<web::empty_body>;
-using admin_response = web::response<web::string_body>;
 
 constexpr std::uint32_t largest_request = 8192;
-
-admin_response respond(web::status status, std::string body, const char* type = "text/plain; charset=utf-8")
-{
-    admin_response reply(status, 11, std::move(body));
-    reply.set(web::field::content_type, type);
-    reply.set(web::field::cache_control, "no-store");
-    reply.set("X-Content-Type-Options", "nosniff");
-    reply.set("Content-Security-Policy", "default-src 'none'; script-src 'unsafe-inline'; style-src "
-                                         "'unsafe-inline'; connect-src 'self'; img-src data:");
-    reply.prepare_payload();
-    return reply;
-}
-
-// A web page can point a name of its own at loopback, and would then be allowed to read the answers.
-bool is_local_name(std::string_view host)
-{
-    host = host.starts_with('[') ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':'));
-    error_code not_an_address;
-    asio::ip::make_address(std::string(host), not_an_address);
-    return host.empty() || boost::beast::iequals(host, "localhost") || !not_an_address;
-}
 
 admin_options checked_admin(admin_options options)
 {
@@ -61,7 +33,7 @@ admin_options checked_admin(admin_options options)
 
 } // namespace
 
-/// Everything here runs on one strand.
+/// Everything here runs on one strand. Answers are made on a thread of their own.
 class admin_core : public std::enable_shared_from_this<admin_core> {
 public:
     admin_core(const asio::any_io_executor& executor, registry observed, const admin_options& options)
@@ -129,7 +101,7 @@ private:
             keep_alive = co_await limit_(exchange(*socket, buffer));
     }
 
-    asio::awaitable<bool> exchange(tcp::socket& socket, boost::beast::flat_buffer& buffer) const
+    asio::awaitable<bool> exchange(tcp::socket& socket, boost::beast::flat_buffer& buffer)
     {
         web::request_parser<web::empty_body> parser;
         parser.header_limit(largest_request);
@@ -147,35 +119,19 @@ private:
                                          : web::status::bad_request,
                             error.message() + "\n");
         else
-            reply = answer(parser.get());
+            reply = co_await blocking(worker_,
+                                      [request = parser.get(), observed = observed_, options = options_] {
+                                          return answer(request, observed, options);
+                                      });
         // A body is never read, so nothing can follow one.
         const bool keep_alive = !error && parser.is_done() && parser.get().keep_alive();
         reply.keep_alive(keep_alive);
+        if (keep_alive && parser.get().version() < 11)
+            reply.set(web::field::connection, "keep-alive");
         if (!error && parser.get().method() == web::verb::head)
             reply.body().clear();
         co_await web::async_write(socket, reply, asio::use_awaitable);
         co_return keep_alive;
-    }
-
-    admin_response answer(const admin_request& request) const
-    {
-        if (options_.address.is_loopback() && !is_local_name(request[web::field::host]))
-            return respond(web::status::forbidden,
-                           "this server answers only to localhost or an IP address\n");
-        if (request.method() != web::verb::get && request.method() != web::verb::head) {
-            admin_response reply = respond(web::status::method_not_allowed, "this server is read-only\n");
-            reply.set(web::field::allow, "GET, HEAD");
-            return reply;
-        }
-        const std::string_view path = request.target().substr(0, request.target().find('?'));
-        if (path == "/")
-            return respond(web::status::ok, dashboard_page, "text/html; charset=utf-8");
-        if (path == "/metrics")
-            return respond(web::status::ok, metrics_text(observed_),
-                           "text/plain; version=0.0.4; charset=utf-8");
-        if (path == "/snapshot.json")
-            return respond(web::status::ok, snapshot_json(observed_), "application/json");
-        return respond(web::status::not_found, "try /, /metrics or /snapshot.json\n");
     }
 
     asio::any_io_executor strand_;
@@ -184,6 +140,7 @@ private:
     timeout limit_;
     tcp::acceptor acceptor_;
     std::list<peer> peers_; // oldest first
+    asio::thread_pool worker_{1};
 };
 
 } // namespace detail
