@@ -104,6 +104,21 @@ struct failure {
 
     /// This call, a guarded call inside it or the service has retried already, so its caller should not.
     bool retries_used_up = false;
+
+    /// Whether the call threw an `Exception`, or one derived from it.
+    template <class Exception>
+    bool threw() const noexcept
+    {
+        try {
+            if (exception)
+                std::rethrow_exception(exception);
+        } catch (const Exception&) {
+            return true;
+        } catch (...) {
+            return false;
+        }
+        return false;
+    }
 };
 
 /// Narrows the failures that a policy acts on. If it throws, the call fails with that exception.
