@@ -2,6 +2,7 @@
 
 #include <breakwater/detail/callable.hpp>
 #include <breakwater/detail/operation.hpp>
+#include <breakwater/options.hpp>
 
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/thread_pool.hpp>
