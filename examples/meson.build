@@ -1,5 +1,5 @@
 # Each checks its own result.
-foreach name : ['errors', 'own_policy', 'plain_asio', 'protect_server', 'quick_start', 'replicas', 'tour', 'virtual_time']
+foreach name : ['errors', 'own_policy', 'plain_asio', 'protect_server', 'quick_start', 'recipes', 'replicas', 'tour', 'virtual_time']
   test(name, executable(name, name + '.cpp', dependencies: breakwater_dep), suite: 'examples')
 endforeach
 
@@ -9,6 +9,8 @@ if 'http' in optional_deps
   foreach fault : ['hang', '500', 'refuse']
     test('gateway-' + fault, gateway, args: ['--quick', '--fault', fault], suite: 'examples')
   endforeach
+  executable('tutorial', 'tutorial/main.cpp', dependencies: optional_deps['http'])
+  test('tutorial', executable('tutorial_test', 'tutorial/test.cpp', dependencies: optional_deps['http']), suite: 'examples')
   test('http_service', executable('http_service', 'http_service.cpp', dependencies: optional_deps['http'], link_with: shop), suite: 'examples')
 endif
 

@@ -29,7 +29,9 @@ asio::awaitable<http::response<http::empty_body>> send(const http::request<http:
     co_return http::response<http::empty_body>(http::status::ok, 11);
 }
 
-/// Makes ten calls, and gives the number that succeeded.
+constexpr bool is_rehearsal = false;
+
+/// Makes 17 calls, and gives the number that succeeded.
 asio::awaitable<int> tour(asio::any_io_executor ex)
 {
     // [breaker]
@@ -43,21 +45,51 @@ asio::awaitable<int> tour(asio::any_io_executor ex)
     int total = co_await breaker(get_stock);
     // [breaker]
 
-    // [policies]
+    // [timeout]
     const bw::timeout limit{ex, 500ms};
-    const bw::retry retry{ex, {.max_attempts = 3, .backoff = bw::exponential_backoff{.initial = 100ms}}};
-    const bw::bulkhead seats{ex, {.max_concurrent = 32, .max_queued = 64, .max_wait = 1s}};
-    const bw::rate_limiter pace{ex, {.limit = 100, .per = 1s, .burst = 10}};
-    const bw::hedge hedge{ex, {.after = 50ms, .quantile = 0.95}};
-    const bw::fallback spare{[](const bw::failure& why) { return why.retry_after ? 0 : -1; }};
-    // [policies]
+    total += co_await limit(get_stock);
+    // [timeout]
 
-    // [keys]
+    // [retry]
+    const bw::retry retry{ex, {.max_attempts = 3, .backoff = bw::exponential_backoff{.initial = 100ms}}};
+    total += co_await retry(get_stock);
+    // [retry]
+
+    // [bulkhead]
+    const bw::bulkhead seats{ex, {.max_concurrent = 32, .max_queued = 64, .max_wait = 1s}};
+    total += co_await seats(get_stock);
+    // [bulkhead]
+
+    // [rate_limiter]
+    const bw::rate_limiter pace{ex, {.limit = 100, .per = 1s, .burst = 10}};
+    total += co_await pace(get_stock, {.cost = 2});
+    // [rate_limiter]
+
+    // [hedge]
+    const bw::hedge hedge{ex, {.after = 50ms, .quantile = 0.95}};
+    total += co_await hedge(get_stock);
+    // [hedge]
+
+    // [fallback]
+    const bw::fallback spare{[](const bw::failure& why) { return why.code == bw::errc::timed_out ? 0 : -1; }};
+    total += co_await spare(get_stock);
+    // [fallback]
+
+    // [cache]
     const bw::cache<int> recent{ex, {.fresh_for = 5s}};
-    const bw::keyed per_host{[ex](std::string_view /*host*/) { return bw::circuit_breaker{ex}; }};
     total += co_await recent(get_stock, {.key = "product 42"});
+    // [cache]
+
+    // [keyed]
+    const bw::keyed per_host{[ex](std::string_view /*host*/) { return bw::circuit_breaker{ex}; }};
     total += co_await per_host(get_stock, {.key = "example.com"});
-    // [keys]
+    // [keyed]
+
+    // [chaos]
+    const bw::chaos faults{ex, {.fault_rate = 0.1, .delay_rate = 0.2, .delay = 2s}};
+    faults.enable(is_rehearsal);
+    total += co_await faults(get_stock);
+    // [chaos]
 
     // [compose]
     const auto stacked =
@@ -93,5 +125,5 @@ int main()
     asio::io_context context(1);
     auto succeeded = asio::co_spawn(context, tour(context.get_executor()), asio::use_future);
     context.run();
-    return succeeded.get() == 10 ? 0 : 1;
+    return succeeded.get() == 17 ? 0 : 1;
 }

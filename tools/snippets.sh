@@ -8,7 +8,7 @@ with_snippets() {
         /^```/ && copying { copying = 0 }
         copying { next }
         { print }
-        /^```(cpp|toml)/ || (/^```text/ && file != "") {
+        /^```(cpp|toml)/ || (/^```[a-z]/ && file != "") {
             if (file == "") { print FILENAME ":" FNR ": this block names no source" >"/dev/stderr"; exit 1 }
             inside = name == ""; indent = 0; lines = 0
             while ((getline line <file) > 0) {
