@@ -26,13 +26,11 @@ protected:
     ~gathered_call() = default;
 };
 
-/// How the stage that runs a `gather` finds its calls.
-struct gathered_calls {
-    std::span<gathered_call* const> calls;
-};
+/// The stage that runs a `gather` finds these as the call's first local.
+using gathered_calls = std::span<gathered_call* const>;
 
-/// A pipeline whose one stage runs `gathered_calls` as tasks.
-pipeline_state& gather_pipeline();
+/// Its one stage runs `gathered_calls` as tasks.
+const stage_list& gather_stages();
 
 template <class T, class Executor>
 class gathered final : public gathered_call {
@@ -66,8 +64,9 @@ public:
     using executor_type = Executor;
 
     gather_root(const thread_view<Executor>& thread, std::span<gathered_call* const> calls)
-        : operation_(calls), call(*pinned_->stages, operation_, erased_.describe(thread), nullptr)
+        : calls_(calls), call(gather_stages(), operation_, erased_.describe(thread), nullptr)
     {
+        call.locals.push<gathered_calls>(0, calls);
     }
 
     action start(const thread_view<Executor>& thread) { return call.start(thread.enclosing()); }
@@ -79,28 +78,22 @@ public:
     // Calls that never started end as the whole did.
     void deliver()
     {
-        for (gathered_call* each : operation_.calls)
+        for (gathered_call* each : calls_)
             each->conclude(call);
     }
 
 private:
-    struct whole final : typed_operation<void, Executor>, gathered_calls {
-        explicit whole(std::span<gathered_call* const> all) noexcept
-            : typed_operation<void, Executor>(nullptr, nullptr), gathered_calls{all}
-        {
-        }
-    };
-
-    pinned_stages pinned_ = pin_stages(gather_pipeline());
+    gathered_calls calls_;
     [[no_unique_address]] erased_executor<Executor> erased_;
-    whole operation_;
+    typed_operation<void, Executor> operation_{nullptr, nullptr};
 
 public:
     execution call;
 };
 
 template <class Executor, class... T>
-asio::awaitable<std::tuple<outcome_of<T>...>, Executor> gather_each(asio::awaitable<T, Executor>... calls)
+asio::awaitable<std::tuple<outcome_of<T>...>, Executor> gather_each(as_driver /*tag*/,
+                                                                    asio::awaitable<T, Executor>... calls)
 {
     std::tuple<gathered<T, Executor>...> all(std::move(calls)...);
     const auto list =
@@ -132,7 +125,8 @@ asio::awaitable<std::vector<outcome_of<T>>, Executor> gather_all(std::deque<gath
 template <class Executor, class First, class... Rest>
 [[nodiscard]] auto gather(asio::awaitable<First, Executor> first, asio::awaitable<Rest, Executor>... rest)
 {
-    return detail::gather_each<Executor, First, Rest...>(std::move(first), std::move(rest)...);
+    return detail::gather_each<Executor, First, Rest...>(detail::as_driver(), std::move(first),
+                                                         std::move(rest)...);
 }
 
 /// The same for a range of awaitables, which are moved out of it at once. Gives a vector in the same order.

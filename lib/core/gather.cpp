@@ -27,19 +27,19 @@ public:
     }
 
 private:
-    static std::span<gathered_call* const> calls_of(call_context& call)
+    static gathered_calls calls_of(call_context& call)
     {
-        return dynamic_cast<gathered_calls&>(*execution::of(call).operation).calls;
+        return execution::of(call).locals.top()->get<gathered_calls>();
     }
 };
 
 } // namespace
 
-pipeline_state& gather_pipeline()
+const stage_list& gather_stages()
 {
     // Never destroyed: a static `io_context` may end its coroutines after this file's statics have gone.
-    static const auto& only =
-        *new shared_state(make_state({std::make_shared<gather_stage>()}, result_types::any));
+    static const auto& only = *new shared_stages(
+        current_stages(*make_state({std::make_shared<gather_stage>()}, result_types::any)));
     return *only;
 }
 
