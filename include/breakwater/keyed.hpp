@@ -34,7 +34,7 @@ concept keyable =
 namespace detail {
 
 using untyped_policy = policy<any_result, repeats::no>;
-using held_policy = std::shared_ptr<const untyped_policy>;
+using held_policy = std::shared_ptr<untyped_policy>;
 
 std::vector<std::shared_ptr<stage>> make_keyed_stages(std::function<held_policy(std::string_view)> make,
                                                       const keyed_options& options);
@@ -55,9 +55,7 @@ public:
     /// `make` gives a new key its policy. It runs for one key at a time, and holds up only other new keys.
     explicit keyed(std::function<Policy(std::string_view key)> make, const keyed_options& options = {})
         : policy(detail::make_keyed_stages(
-              [make = std::move(make)](std::string_view key) {
-                  return std::make_shared<const Policy>(make(key));
-              },
+              [make = std::move(make)](std::string_view key) { return std::make_shared<Policy>(make(key)); },
               options))
     {
     }

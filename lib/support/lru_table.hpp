@@ -15,6 +15,7 @@ public:
     struct entry {
         std::string key;
         Value value;
+        std::size_t moved_at = 0; ///< How many moves to the front there had been, with its own.
     };
 
     std::size_t size() const noexcept { return index_.size(); }
@@ -22,13 +23,19 @@ public:
     auto end() noexcept { return entries_.end(); }
     entry& oldest() noexcept { return entries_.back(); }
 
-    /// Finds a value, and makes it the most recently used.
+    /// Finds a value, and makes it one of the most recently used.
     Value* use(std::string_view key)
     {
         const auto found = index_.find(key);
         if (found == index_.end())
             return nullptr;
-        entries_.splice(entries_.begin(), entries_, found->second);
+        // In a large table a move costs cache misses, and does nothing for an entry that is far from being
+        // dropped.
+        constexpr std::size_t exact_up_to = 64;
+        if (size() <= exact_up_to || moves_ - found->second->moved_at > size() / 8) {
+            entries_.splice(entries_.begin(), entries_, found->second);
+            found->second->moved_at = ++moves_;
+        }
         return &found->second->value;
     }
 
@@ -36,7 +43,7 @@ public:
     Value& add(std::string_view key, Value value)
     {
         std::list<entry> added;
-        added.push_back({std::string(key), std::move(value)});
+        added.push_back({std::string(key), std::move(value), ++moves_});
         index_.emplace(added.front().key, added.begin());
         entries_.splice(entries_.begin(), added);
         return entries_.front().value;
@@ -57,9 +64,8 @@ public:
 
 private:
     std::list<entry> entries_; // newest first
-    boost::unordered_flat_map<std::string_view, typename std::list<entry>::iterator,
-                              std::hash<std::string_view>>
-        index_;
+    boost::unordered_flat_map<std::string_view, typename std::list<entry>::iterator> index_;
+    std::size_t moves_ = 0;
 };
 
 } // namespace breakwater::detail

@@ -21,10 +21,25 @@ struct keyed_entry {
     keyed_entry& operator=(const keyed_entry&) = delete;
     ~keyed_entry() { listening.unsubscribe(); }
 
+    /// A handle's own state is a quarter of a key's memory, and only those who ask for the handle need it.
+    void strip_handle()
+    {
+        static const auto& nothing = *new untyped_policy(std::vector<std::shared_ptr<stage>>());
+        *handle = nothing;
+    }
+
+    const held_policy& whole_handle()
+    {
+        if (!std::exchange(is_handle_whole, true))
+            *handle = untyped_policy(inner);
+        return handle;
+    }
+
     subscription listening;
     held_policy handle;
-    stage* inner = nullptr;
+    std::shared_ptr<stage> inner;
     std::atomic<std::int64_t> users = 0;
+    bool is_handle_whole = false;
     bool is_temporary = false; ///< It is not in the table, and belongs to its one user.
 };
 
@@ -73,7 +88,7 @@ public:
         info.in_use = policies.size();
         for (const auto& [key, policy] : policies) {
             stage_info inner;
-            policy->stages().front()->describe(inner);
+            policy->describe(inner);
             info.settings = inner.kind + " for each key";
             info.is_observing = inner.is_observing;
             if (inner.state)
@@ -92,7 +107,13 @@ public:
 
     subscription subscribe(const std::function<void(const event&)>& listener) override
     {
-        return listeners_.add(listener);
+        subscription added = listeners_.add(listener);
+        const std::lock_guard one_at_a_time(making_);
+        // No key comes or goes meanwhile, so the entries outlast the table's lock.
+        if (!std::exchange(is_listened_to_, true))
+            for (const auto& [key, entry] : entries())
+                listen_to(*entry, key);
+        return added;
     }
 
     void resize(std::int64_t max_keys) noexcept { max_keys_ = max_keys; }
@@ -101,14 +122,19 @@ public:
     {
         const std::lock_guard lock(lock_);
         const auto* found = entries_.use(key);
-        return found ? (*found)->handle : nullptr;
+        return found ? (*found)->whole_handle() : nullptr;
     }
 
     // Waits for one that is being made, so that a change to all of them misses none.
     std::vector<held_policy> all() const
     {
         const std::lock_guard one_at_a_time(making_);
-        return present() | std::views::values | std::ranges::to<std::vector>();
+        std::vector<held_policy> handles;
+        for (keyed_entry* each : entries() | std::views::values) {
+            const std::lock_guard lock(lock_);
+            handles.push_back(each->whole_handle());
+        }
+        return handles;
     }
 
 private:
@@ -118,14 +144,24 @@ private:
         return pinned_entry(&entry);
     }
 
-    /// Each policy, with the beginning of its key.
-    std::vector<std::pair<std::string, held_policy>> present() const
+    /// They are valid only while `making_` is held.
+    std::vector<std::pair<std::string_view, keyed_entry*>> entries() const
     {
-        constexpr std::size_t shown_of_key = 200;
-        std::vector<std::pair<std::string, held_policy>> policies;
+        std::vector<std::pair<std::string_view, keyed_entry*>> all;
         const std::lock_guard lock(lock_);
         for (const auto& each : entries_)
-            policies.emplace_back(each.key.substr(0, shown_of_key), each.value->handle);
+            all.emplace_back(each.key, each.value.get());
+        return all;
+    }
+
+    /// Each stage, with the beginning of its key.
+    std::vector<std::pair<std::string, std::shared_ptr<stage>>> present() const
+    {
+        constexpr std::size_t shown_of_key = 200;
+        std::vector<std::pair<std::string, std::shared_ptr<stage>>> policies;
+        const std::lock_guard lock(lock_);
+        for (const auto& each : entries_)
+            policies.emplace_back(each.key.substr(0, shown_of_key), each.value->inner);
         return policies;
     }
 
@@ -183,14 +219,21 @@ private:
         const auto stages = entry->handle->stages();
         if (stages.size() != 1)
             throw std::logic_error("breakwater: a keyed policy must be of one stage");
-        entry->inner = stages.front().get();
-        entry->listening = entry->inner->subscribe(
+        entry->inner = stages.front();
+        entry->strip_handle();
+        if (is_listened_to_)
+            listen_to(*entry, key);
+        return entry;
+    }
+
+    void listen_to(keyed_entry& entry, std::string_view key)
+    {
+        entry.listening = entry.inner->subscribe(
             [listeners = listeners_, policy = name(), key = std::string(key)](event happened) {
                 happened.policy = policy;
                 happened.key = key;
                 listeners.notify(happened);
             });
-        return entry;
     }
 
     // Keeps the cost of a refusal flat in a very large table.
@@ -199,9 +242,10 @@ private:
     std::function<held_policy(std::string_view)> make_;
     live<std::int64_t> max_keys_;
     mutable std::recursive_mutex making_; // recursive, so that `make_` can ask for `all()`
-    mutable std::mutex lock_;
+    mutable spin_lock lock_;
     mutable lru_table<std::unique_ptr<keyed_entry>> entries_;
     listener_list<event> listeners_;
+    bool is_listened_to_ = false;
 };
 
 class keyed_proxy final : public stage {
