@@ -79,6 +79,8 @@ endif()
 if(BREAKWATER_GRPC)
   breakwater_find(gRPC::grpc++ gRPC CONFIG)
   breakwater_add_optional(grpc PUBLIC gRPC::grpc++)
+  # Debian's gRPC includes a header that the standard library warns of, even from a system header.
+  target_compile_options(breakwater-grpc PRIVATE -Wno-cpp)
 endif()
 
 if(BREAKWATER_OTEL)

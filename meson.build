@@ -32,7 +32,8 @@ elif boost.version().version_compare('<1.81')
 endif
 
 # In a unity build GCC takes every file for a header, and warns of each local type that a coroutine holds.
-add_project_arguments(cpp.get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
+# Debian's gRPC includes a header that the standard library warns of, even from a system header.
+add_project_arguments(cpp.get_supported_arguments('-Wno-subobject-linkage', '-Wno-cpp'), language: 'cpp')
 
 subdir('lib')
 

@@ -1,7 +1,7 @@
 # PARTS lists the optional libraries to use. With FETCH_FROM, Breakwater is built from that folder.
 cmake_minimum_required(VERSION 4.4)
 project(consumer CXX)
-add_compile_options(-Wall -Wextra -Werror)
+add_compile_options(-Wall -Wextra -Werror -Wno-cpp) # the last is for Debian's gRPC
 
 if(FETCH_FROM)
   foreach(part IN LISTS PARTS)
