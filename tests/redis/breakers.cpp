@@ -87,6 +87,19 @@ TEST_CASE_FIXTURE(voting_fleet, "a vote that is not renewed expires")
     CHECK(!nodes.back().has_said("-> open"));
 }
 
+TEST_CASE_FIXTURE(voting_fleet, "a breaker that is forced open in one instance is no vote")
+{
+    add(3);
+    give_all(service::well);
+    nodes[0].calls = service::failing;
+    run_for(1200ms);
+    nodes[0].breaker.force_open();
+    run_for(100ms);
+    nodes[1].calls = service::failing;
+    run_for(700ms);
+    CHECK(!nodes[2].has_said("-> open"));
+}
+
 TEST_CASE_FIXTURE(voting_fleet, "idle instances do not count against the quorum, and follow it")
 {
     add(10);

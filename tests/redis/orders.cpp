@@ -1,7 +1,11 @@
 #include "local_fleet.hpp"
 #include "support/child_process.hpp"
 
+#include <breakwater/testing.hpp>
+
+#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/connect_pipe.hpp>
+#include <boost/asio/detached.hpp>
 #include <boost/asio/read.hpp>
 #include <boost/asio/readable_pipe.hpp>
 #include <boost/asio/writable_pipe.hpp>
@@ -102,6 +106,19 @@ TEST_CASE_FIXTURE(ordered_fleet, "an instance that missed a reset does not bring
     CHECK(all_become(&fleet_node::is_closed));
     run_for(1s);
     CHECK(nodes[0].is_closed());
+}
+
+TEST_CASE_FIXTURE(local_fleet, "a trial that succeeds after an order has come does not undo the order")
+{
+    breaker_options = {.trip = bw::failure_share{.minimum_failures = 2}, .open_for = 200ms};
+    fleet_node& node = add();
+    trip(node);
+    run_for(300ms);
+    asio::co_spawn(context, node.breaker([] { return bw::testing::sleep(500ms); }), asio::detached);
+    run_for(100ms);
+    finish(node.fleet.force_open("service"));
+    run_for(1s);
+    CHECK(node.breaker.state() == bw::circuit_state::open);
 }
 
 TEST_CASE_FIXTURE(ordered_fleet, "with no answer, a new breaker waits once and then starts closed")

@@ -19,17 +19,19 @@ public:
 
     void note(const state_change& change) override
     {
-        const bool is_own_trip = change.to == circuit_state::open && change.reason != change_reason::forced &&
+        const bool is_order = change.reason == change_reason::forced;
+        const bool is_own_trip = change.to == circuit_state::open && !is_order &&
                                  change.reason != change_reason::fleet &&
                                  change.reason != change_reason::forced_in_fleet;
-        if (!is_own_trip && change.to != circuit_state::closed)
+        if (!is_own_trip && !is_order && change.to != circuit_state::closed)
             return;
         const std::lock_guard lock(mutex_);
         has_tripped_ = is_own_trip;
         // Otherwise the store would stay open, with nobody left to ask it for a trial.
         round_.has_recovered = change.reason == change_reason::trials_succeeded;
-        must_follow_again_ =
-            must_follow_again_ || (change.reason == change_reason::reset && state_ >= fleet_state::open);
+        const fleet_state binding =
+            change.reason == change_reason::reset ? fleet_state::open : fleet_state::forced;
+        must_follow_again_ = must_follow_again_ || (!is_order && state_ >= binding);
         round_.has_failed = round_.has_failed || (is_own_trip && round_.has_slot);
         make_due();
     }

@@ -67,7 +67,9 @@ void circuit::update(const breaker_settings& next)
 void circuit::note_outvoted_success(phase admitted)
 {
     const std::lock_guard lock(changing_);
-    if (current() == admitted.next(circuit_state::open))
+    const bool was_outvoted =
+        last_reason_ == change_reason::trial_failed || last_reason_ == change_reason::trial_lease_expired;
+    if (was_outvoted && current() == admitted.next(circuit_state::open))
         restart_growth(home_.now());
 }
 
