@@ -143,6 +143,14 @@ TEST_CASE_FIXTURE(local_fleet, "idle keys cost the store nothing, and work when 
         return stats.contains(label) ? std::stoi(stats.substr(stats.find(label) + label.size())) / 10 : 1000;
     };
     CHECK(eventually([&] { return scripts_in_a_heartbeat() <= 18; }));
+
+    node.network.set(relay::fault::resets_connections);
+    REQUIRE(eventually([&] { return !node.fleet.is_connected(); }));
+    node.network.set(relay::fault::none);
+    const auto is_in_fleet = [](const bw::pipeline<>& each) {
+        return each.describe().stages[1].reaches_fleet == true;
+    };
+    CHECK(eventually([&] { return std::ranges::all_of(keys, is_in_fleet); }, 3s));
     CHECK_NOTHROW(finish(call_each()));
 }
 

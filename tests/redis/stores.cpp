@@ -4,6 +4,10 @@
 #include "support/loopback.hpp"
 #include "support/scratch_file.hpp"
 
+#include <breakwater/testing.hpp>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
 #include <doctest/doctest.h>
 
 #include <ostream>
@@ -111,6 +115,15 @@ TEST_CASE_FIXTURE(rejoining_fleet, "the access that the manual lists is enough, 
     CHECK(works());
     CHECK(!nodes[1].has_said("lost"));
 
+    // The heartbeat still works without this one, which must not make instances reconnect without a pause.
+    store.command({"ACL", "SETUSER", "fleet", "-zcount"});
+    expect_reason("'zcount' command");
+    store.command({"CONFIG", "RESETSTAT"});
+    run_for(1s);
+    const std::string stats = store.command({"INFO", "stats"});
+    const std::string_view label = "total_connections_received:";
+    CHECK(std::stoi(stats.substr(stats.find(label) + label.size())) < 30);
+
     store.command({"ACL", "SETUSER", "fleet", "-time"});
     expect_reason("'time' command");
     config.password = "hunter2 is not it";
@@ -126,6 +139,22 @@ TEST_CASE_FIXTURE(rejoining_fleet,
     config.password = "hunter2";
     add();
     expect_reason("unknown command");
+}
+
+TEST_CASE_FIXTURE(local_fleet, "a call on another context may outlast the fleet's own context")
+{
+    {
+        asio::io_context home;
+        const bw::fleet fleet{home, config};
+        const auto guard = bw::pipeline_builder{home}
+                               .circuit_breaker({.fleet = fleet})
+                               .rate_limiter({.fleet = fleet})
+                               .build();
+        REQUIRE(eventually([&] { return home.run_for(50ms) != 0 && fleet.is_connected(); }));
+        asio::co_spawn(context, guard([] { return bw::testing::sleep(1h); }), asio::detached);
+        run_for(50ms);
+    }
+    CHECK_NOTHROW(run_for(50ms));
 }
 
 TEST_CASE_FIXTURE(rejoining_fleet, "it follows Sentinel's failover")

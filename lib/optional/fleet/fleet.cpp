@@ -27,7 +27,12 @@ fleet_options checked_fleet(fleet_options options)
 /// The session is open for as long as a handle or a policy holds this.
 class open_session final : public fleet_link, public std::enable_shared_from_this<open_session> {
 public:
-    explicit open_session(std::shared_ptr<store_session> made) : session(std::move(made)) { session->open(); }
+    open_session(const asio::any_io_executor& executor, const redis::config& store,
+                 const fleet_options& options)
+        : session(std::make_shared<store_session>(executor, options))
+    {
+        session->open(store, options);
+    }
     open_session(const open_session&) = delete;
     open_session& operator=(const open_session&) = delete;
     ~open_session() override { session->close(); }
@@ -58,8 +63,7 @@ const std::shared_ptr<store_session>& session_of(const std::shared_ptr<fleet_lin
 } // namespace
 
 fleet::fleet(const executor_arg& executor, const boost::redis::config& store, const fleet_options& options)
-    : link_(std::make_shared<open_session>(
-          std::make_shared<store_session>(executor.get(), store, checked_fleet(options))))
+    : link_(std::make_shared<open_session>(executor.get(), store, checked_fleet(options)))
 {
 }
 

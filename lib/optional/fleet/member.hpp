@@ -33,6 +33,9 @@ public:
     /// The store does not answer, or with `is_for_good`, the fleet has been closed.
     virtual void lose_store(bool is_for_good) = 0;
 
+    /// The store answers again.
+    virtual void regain_store() { make_due(); }
+
     /// Since when its policy has had no calls, if it keeps talking all the same; or else `never`.
     virtual time_point idle_since() const noexcept { return never; }
 

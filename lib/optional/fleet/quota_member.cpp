@@ -51,8 +51,7 @@ public:
 
     time_point due() const noexcept override
     {
-        const bool is_asleep = next_renewal_ == never && !is_wanted_;
-        return is_due() && !is_asleep ? std::min(not_before_, next_renewal_) : next_renewal_;
+        return is_due() && !is_asleep() ? std::min(not_before_, next_renewal_) : next_renewal_;
     }
 
     time_point idle_since() const noexcept override
@@ -99,6 +98,16 @@ public:
             limiter->carry_on_alone();
     }
 
+    void regain_store() override
+    {
+        make_due();
+        // Asleep, it will hear no reply, and its limiter would go on borrowing.
+        if (const auto limiter = limiter_.lock(); limiter && is_asleep()) {
+            limiter->give_up_holding();
+            set_connection(nullptr);
+        }
+    }
+
 private:
     static constexpr double whole_share = 1e6;
 
@@ -111,6 +120,8 @@ private:
         double all_shares = 0;
         double all_allowances = 0;
     };
+
+    bool is_asleep() const noexcept { return next_renewal_ == never && !is_wanted_; }
 
     fractional_ms interval() const noexcept
     {

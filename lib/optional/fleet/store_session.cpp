@@ -2,7 +2,6 @@
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/ip/host_name.hpp>
-#include <boost/asio/strand.hpp>
 
 #include <algorithm>
 #include <random>
@@ -31,46 +30,55 @@ std::string make_id(std::string_view instance)
 
 } // namespace
 
-store_session::store_session(const asio::any_io_executor& executor, const redis::config& store,
-                             const fleet_options& options)
-    : strand_(asio::make_strand(executor)),
+store_session::store_session(const asio::any_io_executor& executor, const fleet_options& options)
+    : home_(executor),
       prefix_(options.prefix),
       id_(make_id(options.instance)),
       timing_{options.heartbeat.get(), options.store_timeout.get()},
       quorum_(options.quorum),
       assumed_instances_(options.assumed_instances.get()),
-      instances_(assumed_instances_),
-      scripts_(strand_, store_route(store, options), prefix_, options.group, timing_.lifetime()),
-      changes_(strand_, store_route(store, options)),
-      idle_(strand_),
-      retry_listening_(strand_)
+      instances_(assumed_instances_)
 {
 }
 
-void store_session::open()
+void store_session::open(const redis::config& store, const fleet_options& options)
 {
-    asio::post(strand_, [self = shared_from_this()] {
-        const auto keep = [self](const std::exception_ptr& /*ending*/) {};
-        asio::co_spawn(self->strand_, self->talk(), keep);
-        asio::co_spawn(self->strand_, self->listen(), keep);
+    const asio::any_io_executor strand = home_.strand();
+    const store_route route(store, options);
+    const auto io = std::make_shared<lines>(
+        script_runner(strand, route, prefix_, options.group, timing_.lifetime()), store_client(strand, route),
+        asio::steady_timer(strand), asio::steady_timer(strand));
+    lines_ = io;
+    home_.post([self = shared_from_this(), io, strand] {
+        const auto keep = [self, io](const std::exception_ptr& /*ending*/) {};
+        asio::co_spawn(strand, self->talk(*io), keep);
+        asio::co_spawn(strand, self->listen(*io), keep);
     });
 }
 
 void store_session::close()
 {
-    asio::post(strand_, [self = shared_from_this()] {
+    home_.post([self = shared_from_this()] {
         self->is_closed_ = true;
-        if (!self->is_connected())
-            self->scripts_.disconnect();
-        self->changes_.disconnect();
-        self->idle_.cancel();
-        self->retry_listening_.cancel();
+        if (const auto io = self->lines_.lock()) {
+            if (!self->is_connected())
+                io->scripts.disconnect();
+            io->changes.disconnect();
+            io->idle.cancel();
+            io->retry_listening.cancel();
+        }
     });
+}
+
+void store_session::end_idling()
+{
+    if (const auto io = lines_.lock())
+        io->idle.cancel();
 }
 
 void store_session::add(std::weak_ptr<member> joined)
 {
-    asio::post(strand_, [self = shared_from_this(), joined = std::move(joined)] {
+    home_.post([self = shared_from_this(), joined = std::move(joined)] {
         if (self->members_.size() >= self->prune_at_)
             self->prune_at_ = (2 * self->all_members().size()) + 1;
         if (const auto alive = joined.lock()) {
@@ -82,7 +90,7 @@ void store_session::add(std::weak_ptr<member> joined)
 
 void store_session::wake(std::weak_ptr<member> due)
 {
-    asio::post(strand_, [self = shared_from_this(), due = std::move(due)] {
+    home_.post([self = shared_from_this(), due = std::move(due)] {
         const auto alive = due.lock();
         if (alive && self->state_ == state::lost) {
             // It is woken with all the others when the store is back.
@@ -90,17 +98,17 @@ void store_session::wake(std::weak_ptr<member> due)
             alive->lose_store(self->is_closed_);
         } else if (alive) {
             self->awake_.insert(alive);
-            self->idle_.cancel();
+            self->end_idling();
         }
     });
 }
 
 void store_session::send_farewell(script_call call)
 {
-    asio::post(strand_, [self = shared_from_this(), call = std::move(call)] {
+    home_.post([self = shared_from_this(), call = std::move(call)] {
         if (self->is_connected()) {
             self->farewells_.push_back(call);
-            self->idle_.cancel();
+            self->end_idling();
         }
     });
 }
@@ -111,11 +119,15 @@ asio::awaitable<void> store_session::give(std::shared_ptr<store_session> self, s
     const auto on_strand = [&]() -> asio::awaitable<void> {
         if (self->is_closed_)
             throw system_error(asio::error::shut_down);
-        const order given = co_await give_order(self->changes_.route(), self->prefix_, breaker, kind);
+        const order given =
+            co_await give_order(self->lines_.lock()->changes.route(), self->prefix_, breaker, kind);
         self->orders_.note(breaker, given);
         self->make_due(breaker);
     };
-    co_await asio::co_spawn(self->strand_, on_strand(), asio::use_awaitable);
+    const asio::any_io_executor strand = self->home_.strand();
+    if (!strand)
+        throw system_error(asio::error::shut_down);
+    co_await asio::co_spawn(strand, on_strand(), asio::use_awaitable);
 }
 
 store_session::members store_session::all_members()
@@ -145,31 +157,32 @@ time_point store_session::next_due()
     return next;
 }
 
-asio::awaitable<void> store_session::talk()
+asio::awaitable<void> store_session::talk(lines& io)
 {
-    while (!is_closed_) {
+    for (bool has_worked = false; !is_closed_;) {
         try {
             if (!is_connected() || clock_type::now() >= next_roll_call_)
-                co_await call_roll();
-            co_await talk_for_members();
-            idle_.expires_at(std::max(next_due(), time_point()));
+                co_await call_roll(io);
+            co_await talk_for_members(io);
+            has_worked = true;
+            io.idle.expires_at(std::max(next_due(), time_point()));
         } catch (const std::exception& error) {
             // Most connections that break can be made again at once.
-            idle_.expires_after(is_connected() ? duration() : timing_.heartbeat / 2);
+            io.idle.expires_after(std::exchange(has_worked, false) ? duration() : timing_.heartbeat / 2);
             if (!is_closed_)
                 lose(std::current_exception(), error.what());
         }
         if (!is_closed_)
-            co_await idle_.async_wait(asio::as_tuple(asio::use_awaitable));
+            co_await io.idle.async_wait(asio::as_tuple(asio::use_awaitable));
     }
-    co_await leave();
+    co_await leave(io);
 }
 
-asio::awaitable<void> store_session::call_roll()
+asio::awaitable<void> store_session::call_roll(lines& io)
 {
     std::vector<script_call> calls{{script::roll_call, {}, id_}};
     orders_.add_to(calls[0]);
-    std::vector<script_reply> replies = co_await scripts_.run(calls);
+    std::vector<script_reply> replies = co_await io.scripts.run(calls);
     const std::string created = replies[0].text();
     instances_ = replies[0].integer();
     const std::vector<std::string> with_new_orders = orders_.read(replies[0]);
@@ -183,10 +196,10 @@ asio::awaitable<void> store_session::call_roll()
     }
     if (const state before = state_.exchange(state::connected); before == state::lost) {
         // The changes may be coming from a server that is no longer the primary.
-        changes_.disconnect();
+        io.changes.disconnect();
         for (const auto& each : all_members()) {
             awake_.insert(each);
-            each->make_due();
+            each->regain_store();
         }
     }
     for (const std::string& breaker : with_new_orders)
@@ -206,7 +219,7 @@ void store_session::retire_idle_members()
             farewells_.push_back(std::move(*farewell));
 }
 
-asio::awaitable<void> store_session::talk_for_members()
+asio::awaitable<void> store_session::talk_for_members(lines& io)
 {
     members waiting;
     const time_point now = clock_type::now();
@@ -229,36 +242,36 @@ asio::awaitable<void> store_session::talk_for_members()
         }
         if (calls.empty())
             break;
-        std::vector<script_reply> replies = co_await scripts_.run(calls);
+        std::vector<script_reply> replies = co_await io.scripts.run(calls);
         for (std::size_t i = 0; i < speakers.size(); ++i)
             speakers[i]->handle(replies[leaving + i]);
     }
 }
 
 // Hands back this instance's part of each quota, so that the others need not wait to find that it has gone.
-asio::awaitable<void> store_session::leave()
+asio::awaitable<void> store_session::leave(lines& io)
 {
     awake_.clear();
     for (const auto& each : is_connected() ? all_members() : members())
         if (auto farewell = each->resign())
             farewells_.push_back(std::move(*farewell));
     try {
-        co_await talk_for_members();
+        co_await talk_for_members(io);
     } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the store then finds out by itself
     }
-    scripts_.disconnect();
+    io.scripts.disconnect();
     lose(std::make_exception_ptr(system_error(asio::error::shut_down)), "closed");
 }
 
 // A change only makes a member speak, so one that is heard twice does no harm.
-asio::awaitable<void> store_session::listen()
+asio::awaitable<void> store_session::listen(lines& io)
 {
     for (std::string seen = "0"; !is_closed_;) {
         redis::request request;
         request.push("XREAD", "BLOCK", "1000", "STREAMS", key_prefix(prefix_) + "changes", seen);
         try {
             const std::vector<store_reply> replies =
-                co_await changes_.exchange(request, std::chrono::seconds(1));
+                co_await io.changes.exchange(request, std::chrono::seconds(1));
             const store_reply& read = replies[0];
             std::size_t entries = 0;
             // Each entry is its id, a list, "breaker" and the name.
@@ -276,8 +289,8 @@ asio::awaitable<void> store_session::listen()
         } catch (const std::exception&) {
             seen = "0";
         }
-        retry_listening_.expires_after(is_closed_ ? duration() : timing_.heartbeat / 2);
-        co_await retry_listening_.async_wait(asio::as_tuple(asio::use_awaitable));
+        io.retry_listening.expires_after(is_closed_ ? duration() : timing_.heartbeat / 2);
+        co_await io.retry_listening.async_wait(asio::as_tuple(asio::use_awaitable));
     }
 }
 

@@ -3,6 +3,8 @@
 #include "member.hpp"
 #include "orders.hpp"
 
+#include <breakwater/context_handle.hpp>
+
 #include <boost/asio/steady_timer.hpp>
 
 #include <set>
@@ -24,8 +26,7 @@ struct fleet_timing {
 /// One instance's conversation with the store: it runs its members' scripts, and listens for changes.
 class store_session : public std::enable_shared_from_this<store_session> {
 public:
-    store_session(const asio::any_io_executor& executor, const redis::config& store,
-                  const fleet_options& options);
+    store_session(const asio::any_io_executor& executor, const fleet_options& options);
 
     // These may be called from any thread.
     const fleet_timing& timing() const noexcept { return timing_; }
@@ -37,7 +38,7 @@ public:
     std::int64_t instances() const noexcept { return instances_; }
     std::int64_t assumed_instances() const noexcept { return assumed_instances_; }
 
-    void open();
+    void open(const redis::config& store, const fleet_options& options);
     void close();
     void add(std::weak_ptr<member> joined);
     void wake(std::weak_ptr<member> due);
@@ -52,18 +53,28 @@ private:
     enum class state : unsigned char { connecting, connected, lost };
     using members = std::vector<std::shared_ptr<member>>;
 
-    asio::awaitable<void> talk();
-    asio::awaitable<void> call_roll();
-    asio::awaitable<void> talk_for_members();
-    asio::awaitable<void> leave();
-    asio::awaitable<void> listen();
+    /// The sockets and timers. A call on another context may keep the session for longer than its own
+    /// context lasts, so only the session's coroutines own these.
+    struct lines {
+        script_runner scripts;
+        store_client changes; // apart, because reading them blocks
+        asio::steady_timer idle;
+        asio::steady_timer retry_listening;
+    };
+
+    asio::awaitable<void> talk(lines& io);
+    asio::awaitable<void> call_roll(lines& io);
+    asio::awaitable<void> talk_for_members(lines& io);
+    asio::awaitable<void> leave(lines& io);
+    asio::awaitable<void> listen(lines& io);
+    void end_idling();
     time_point next_due();
     void retire_idle_members();
     void make_due(const std::string& name);
     void lose(std::exception_ptr why, const std::string& text);
     members all_members();
 
-    asio::any_io_executor strand_;
+    context_handle home_;
     std::string prefix_;
     std::string id_;
     fleet_timing timing_;
@@ -73,10 +84,7 @@ private:
     std::atomic<std::int64_t> members_made_ = 0;
     std::atomic<state> state_ = state::connecting;
 
-    script_runner scripts_;
-    store_client changes_; // apart, because reading them blocks
-    asio::steady_timer idle_;
-    asio::steady_timer retry_listening_;
+    std::weak_ptr<lines> lines_;
     bool is_closed_ = false;
     std::exception_ptr lost_because_;
     std::string lost_text_;
