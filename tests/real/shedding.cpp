@@ -65,6 +65,33 @@ TEST_CASE("several threads on one context, with a strand for each request")
     check_overload(1, 2, true);
 }
 
+TEST_CASE("one busy strand is not overload while the context has a thread to spare")
+{
+    asio::io_context context(2);
+    const bw::load_shedder door{context};
+    std::atomic<int> refused = 0;
+    const auto request = [&](int slices) -> awaitable<void> {
+        const auto work = [slices]() -> awaitable<void> {
+            for (int i = 0; i < slices; ++i) {
+                std::this_thread::sleep_for(i % 2 == 0 ? 30ms : 60ms);
+                co_await asio::post(asio::use_awaitable);
+            }
+        };
+        refused += co_await door(work, bw::as_outcome) ? 0 : 1;
+    };
+    const auto offer = [&]() -> awaitable<void> {
+        for (int i = 0; i < 1000; ++i) {
+            co_await pause_for(1ms);
+            asio::co_spawn(asio::make_strand(context), request(0), must_not_throw);
+        }
+    };
+    asio::co_spawn(asio::make_strand(context), request(30), must_not_throw);
+    asio::co_spawn(context, offer(), must_not_throw);
+    std::jthread other([&] { context.run(); });
+    context.run();
+    CHECK(refused == 0);
+}
+
 TEST_CASE("a context for each thread")
 {
     check_overload(2, 1, false);

@@ -2,7 +2,9 @@
 
 #include <breakwater/call_options.hpp>
 
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/strand.hpp>
 
 namespace breakwater::detail {
 namespace {
@@ -12,9 +14,19 @@ constexpr duration probe_interval = std::chrono::milliseconds(10);
 // What a probe itself may take, when another thread must wake up for it.
 constexpr duration longest_empty_turn = std::chrono::microseconds(100);
 
-// A probe may be stuck behind one slow handler on a strand. Another is then posted, and the first to run
-// counts.
+// A probe may be stuck behind one slow handler, on a kind of strand that is not known here. Another is then
+// posted, and the first to run counts.
 constexpr duration probe_patience = std::chrono::milliseconds(100);
+
+// A busy strand says nothing about the loop, which may have other threads.
+asio::any_io_executor without_strand(const asio::any_io_executor& executor)
+{
+    if (const auto* plain = executor.target<asio::strand<asio::io_context::executor_type>>())
+        return plain->get_inner_executor();
+    if (const auto* any = executor.target<asio::strand<asio::any_io_executor>>())
+        return without_strand(any->get_inner_executor());
+    return executor;
+}
 
 } // namespace
 
@@ -26,7 +38,7 @@ loop_monitor::decision loop_monitor::consider(call_context& call)
     if (!turn_began_ && shedding_ && !shedding_->note_turn({.began = now}))
         shedding_.reset();
     if (!turn_began_ || now >= last_probe_posted_ + probe_patience)
-        post_probe(call.get_executor(), now);
+        post_probe(without_strand(call.get_executor()), now);
     if (const auto calls_a_second = backlog_.note_call(*turn_began_, now))
         shedding_.emplace(*calls_a_second, now);
     quiet_until_ = shedding_ || backlog_.is_suspicious() ? time_point::min() : now + probe_patience;
