@@ -65,11 +65,9 @@ void observer::count(call_context& call, duration took)
     if (kind == ending::success || kind == ending::cancellation) [[likely]]
         return;
 
-    const traffic_counts earlier{.successes = std::exchange(own.unlogged->successes, 0)};
     lock.unlock();
     const call_error error{call.code(), execution::of(call).verdict.exception()};
     const std::lock_guard logging(mutex_);
-    traffic_.add(now, earlier);
     note_degraded(now,
                   {.rejections = kind == ending::rejection,
                    .failures = kind == ending::failure,
@@ -90,6 +88,12 @@ void observer::count(call_context& call, duration took)
 
 void observer::note_degraded(time_point at, const traffic_counts& call, const call_error& error)
 {
+    // Whether this begins an incident depends on how many calls have succeeded.
+    if (at >= next_log_of_all_) {
+        next_log_of_all_ = later(at, 10ms);
+        for (shard& each : shards_)
+            log_calls_of(each);
+    }
     last_error_ = error;
     traffic_.add(at, call);
     incidents_.note_degraded(at, call, error, traffic_);

@@ -78,6 +78,7 @@ private:
     traffic_log traffic_;
     incident_log incidents_;
     call_error last_error_;
+    time_point next_log_of_all_ = time_point::min();
 };
 
 } // namespace breakwater::detail

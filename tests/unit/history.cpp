@@ -84,6 +84,14 @@ TEST_CASE_FIXTURE(watched,
     CHECK(!history().incidents[0].opening);
 }
 
+TEST_CASE_FIXTURE(watched, "one fallback in a burst of good calls is no incident")
+{
+    const auto covered = registry.add(bw::pipeline_builder{ex, "stock"}.fallback(0).build());
+    const load burst(*this, 1ms, 1ms, 500, [&] { return covered([] { return gives(1); }); });
+    finish(covered([] { return fails(); }));
+    CHECK(history().incidents.empty());
+}
+
 TEST_CASE_FIXTURE(watched, "a rare caller's failures are one incident, until a call succeeds")
 {
     const load rare(*this, 10min, 1min, 1, [&] { return guard([] { return fails(); }); });
