@@ -1,4 +1,5 @@
 #include "routes.hpp"
+#include "runtime/context_service.hpp"
 #include "support/option_check.hpp"
 
 #include <breakwater/blocking.hpp>
@@ -33,7 +34,7 @@ admin_options checked_admin(admin_options options)
 
 } // namespace
 
-/// Everything here runs on one strand. Answers are made on a thread of their own.
+/// Everything here runs on one strand. Answers are made on a thread of their own, if the context allows it.
 class admin_core : public std::enable_shared_from_this<admin_core> {
 public:
     admin_core(const asio::any_io_executor& executor, registry observed, const admin_options& options)
@@ -118,6 +119,8 @@ private:
             reply = respond(is_too_large ? web::status::request_header_fields_too_large
                                          : web::status::bad_request,
                             error.message() + "\n");
+        else if (!context_service::of(strand_).accepts_posts_from_other_threads())
+            reply = answer(parser.get(), observed_, options_);
         else
             reply = co_await blocking(worker_,
                                       [request = parser.get(), observed = observed_, options = options_] {
