@@ -103,7 +103,9 @@ bool blocking_queue::has_time(const blocking_job& job, const latency_profile& us
                               time_point now) const noexcept
 {
     const bool is_contested = job.deadline_ != never && jobs_.size() > 1 && usual.size() >= 3;
-    return later(now, is_contested ? usual.quantile(0.9) : duration()) < job.deadline_;
+    const duration expected = is_contested ? usual.quantile(0.9) : duration();
+    // A job that was never given that long must be of a quicker kind.
+    return later(now, later(job.since, expected) < job.deadline_ ? expected : duration()) < job.deadline_;
 }
 
 void blocking_queue::run_next()
