@@ -35,7 +35,8 @@ public:
     time_point now() const noexcept { return time_point(elapsed_); }
     duration elapsed() const noexcept { return elapsed_; }
 
-    /// Runs everything that is ready, without moving the clock.
+    /// Runs everything that is ready, without moving the clock. It waits for `blocking` functions, until none
+    /// has made progress for a real second.
     void poll();
 
     /// Moves the clock, stopping at each timer on the way to run what it makes ready.

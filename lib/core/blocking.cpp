@@ -17,6 +17,24 @@ std::exception_ptr why_never_started(bool is_out_of_time)
     return std::make_exception_ptr(error(why));
 }
 
+/// Keeps a virtual clock from running ahead of a job.
+class clock_hold {
+public:
+    explicit clock_hold(context_clock& clock) noexcept : clock_(clock) { change_by(1); }
+    clock_hold(const clock_hold&) = delete;
+    clock_hold& operator=(const clock_hold&) = delete;
+    ~clock_hold() { change_by(-1); }
+
+private:
+    void change_by(int jobs) const noexcept
+    {
+        if (clock_.is_virtual())
+            clock_.awaited = {clock_.awaited.count + jobs, clock_type::now()};
+    }
+
+    context_clock& clock_;
+};
+
 } // namespace
 
 asio::awaitable<void> run_on_pool(asio::thread_pool& pool, std::shared_ptr<blocking_work> work)
@@ -31,6 +49,8 @@ asio::awaitable<void> run_on_pool(asio::thread_pool& pool, std::shared_ptr<block
     const time_point deadline = call ? deadline_inside(*call) : never;
     const auto job = std::make_shared<blocking_job>(pool, std::move(work), home,
                                                     call ? call->rank : priority::normal, deadline);
+
+    const clock_hold hold(home.clock());
 
     // The function may refer to the caller's frame, so a cancellation must not end the wait for it.
     const bool throws = co_await asio::this_coro::throw_if_cancelled();

@@ -3,6 +3,7 @@
 #include <breakwater/time.hpp>
 
 #include <atomic>
+#include <cstdint>
 #include <ctime>
 
 namespace breakwater::detail {
@@ -35,6 +36,12 @@ public:
 
     bool is_virtual() const noexcept { return virtual_now_.load(std::memory_order_relaxed) != unset; }
     void set(time_point moment) noexcept { virtual_now_.store(moment, std::memory_order_relaxed); }
+
+    /// Work on other threads that virtual time waits for. Only a test's one thread uses it.
+    struct outside_work {
+        std::int64_t count = 0;
+        time_point last_progress; ///< In real time.
+    } awaited;
 
 private:
     static constexpr time_point unset = time_point::min();

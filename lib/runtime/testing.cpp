@@ -15,6 +15,17 @@ namespace breakwater::testing {
 
 using detail::context_service;
 
+namespace {
+
+bool waits_for_a_thread(asio::io_context& context)
+{
+    constexpr duration stuck_after = std::chrono::seconds(1);
+    const auto& awaited = context_service::of(context).clock().awaited;
+    return awaited.count > 0 && clock_type::now() < awaited.last_progress + stuck_after;
+}
+
+} // namespace
+
 virtual_time::virtual_time(asio::io_context& context, std::uint64_t seed) : seed_(seed)
 {
     attach(context);
@@ -47,6 +58,11 @@ void virtual_time::poll()
             context_service::of(*context).deadlines().expire_due();
             context->restart();
             handled += context->poll();
+            if (waits_for_a_thread(*context)) {
+                context->restart();
+                context->run_one_for(std::chrono::milliseconds(1));
+                ++handled;
+            }
         }
     }
 }

@@ -173,6 +173,38 @@ TEST_CASE_FIXTURE(one_worker,
     CHECK(in_time > started / 2);
 }
 
+TEST_CASE_FIXTURE(one_worker, "slow runs of a function do not keep its quick runs from starting")
+{
+    const auto taking = [this](bw::duration length) {
+        return bw::blocking(pool, [length] { std::this_thread::sleep_for(length); });
+    };
+    const auto scenario = [&]() -> awaitable<bool> {
+        for (int i = 0; i < 3; ++i)
+            co_await taking(350ms);
+        const bw::timeout limit{context, 300ms};
+        const auto [first, second, third] =
+            co_await bw::gather(limit(taking(5ms)), limit(taking(5ms)), limit(taking(5ms)));
+        co_return first && second && third;
+    };
+    CHECK(run(scenario()));
+}
+
+TEST_CASE_FIXTURE(one_worker, "on virtual time, a blocking function takes no time unless it is stuck")
+{
+    bw::testing::virtual_time time{context};
+    const bw::timeout limit{context, 1min, {.abandon = true}};
+    const auto quick = [this] { return bw::blocking(pool, [] { std::this_thread::sleep_for(5ms); }); };
+    for (int i = 0; i < 5; ++i)
+        CHECK(time.run(limit(quick, bw::as_outcome)).has_value());
+    CHECK(time.elapsed() == 0s);
+
+    const auto stuck = [this] { return bw::blocking(pool, [this] { release.wait(); }); };
+    CHECK(time.run(limit(stuck, bw::as_outcome)).error() == bw::errc::timed_out);
+    CHECK(time.elapsed() == 1min);
+    release.count_down();
+    pool.join();
+}
+
 TEST_CASE_FIXTURE(one_worker, "a pool that is destroyed ends the calls in its queue")
 {
     auto doomed = std::make_unique<asio::thread_pool>(1);
