@@ -15,20 +15,6 @@ namespace {
 constexpr duration recount_after = std::chrono::milliseconds(5);
 constexpr duration time_to_unwind = std::chrono::seconds(1);
 
-/// Counts a call as running in a closed pipeline.
-class drain_pass {
-public:
-    static constexpr bool ends_with_call = true;
-
-    explicit drain_pass(drain_state& of) noexcept : drain_(of) { ++drain_.let_through; }
-    drain_pass(const drain_pass&) = delete;
-    drain_pass& operator=(const drain_pass&) = delete;
-    ~drain_pass() { --drain_.let_through; }
-
-private:
-    drain_state& drain_;
-};
-
 bool is_cleanup(const execution& call) noexcept
 {
     return call.tree && call.tree->role == call_role::cleanup;

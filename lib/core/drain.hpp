@@ -16,7 +16,22 @@ struct drain_state {
 
     std::atomic<std::uint32_t> number = 0; ///< Of the drain that closed the pipeline; zero while it is open.
     std::atomic<bool> is_out_of_time = false;
-    std::atomic<std::int64_t> let_through = 0; ///< Running calls that began after the pipeline was closed.
+    std::atomic<std::int64_t> let_through =
+        0; ///< Abandoned attempts, and calls that began after the closing.
+};
+
+/// Counts as running a call that holds no share of the stages from before the drain.
+class drain_pass {
+public:
+    static constexpr bool ends_with_call = true;
+
+    explicit drain_pass(drain_state& of) noexcept : drain_(of) { ++drain_.let_through; }
+    drain_pass(const drain_pass&) = delete;
+    drain_pass& operator=(const drain_pass&) = delete;
+    ~drain_pass() { --drain_.let_through; }
+
+private:
+    drain_state& drain_;
 };
 
 /// False if the call's pipeline is closed to it. The call has then been rejected.

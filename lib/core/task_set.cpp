@@ -2,6 +2,7 @@
 
 #include "call_tree.hpp"
 #include "cancel_scope.hpp"
+#include "drain.hpp"
 #include "runtime/context_service.hpp"
 #include "suspension.hpp"
 
@@ -39,6 +40,8 @@ public:
     {
         left_behind_ = std::make_unique<left_behind>();
         left_behind_->stages = call.stages->shared_from_this();
+        if (call.stages->drain)
+            left_behind_->counted.emplace(*call.stages->drain);
         left_behind_->work = asio::prefer(*call.executor, asio::execution::outstanding_work.tracked);
         if (std::optional<limit_node>& copy = call.tree->outer_limit) {
             const limit_node& original = copy->original();
@@ -76,6 +79,7 @@ public:
 private:
     struct left_behind {
         shared_stages stages;
+        std::optional<drain_pass> counted;
         asio::any_io_executor work; // holds `run()` open
         std::string policy;
         limit_terms terms;

@@ -112,6 +112,18 @@ TEST_CASE_FIXTURE(world, "a drain gives up on a call that ignores its cancellati
     CHECK(stubborn->value == 1);
 }
 
+TEST_CASE_FIXTURE(world, "a drain waits for abandoned attempts, and counts those that outlast it")
+{
+    const auto shop = bw::pipeline_builder{ex}.timeout(1s, {.abandon = true}).build();
+    start(shop([] { return deaf(gives(1, 1min)); }));
+    CHECK(finish(shop([] { return deaf(gives(1, 2s)); }))->code() == bw::errc::timed_out);
+    const auto drain = finish(shop.drain(5s));
+    CHECK(drain->ended_at == 7s);
+    CHECK(drain->value->unfinished == 1);
+    time.run();
+    CHECK(finish(shop.drain(5s))->value->cancelled == 0);
+}
+
 TEST_CASE_FIXTURE(world, "a drain leaves other pipelines' calls alone, and shared breakers closed")
 {
     const bw::circuit_breaker breaker{ex, small_breaker()};
