@@ -1,5 +1,6 @@
 #pragma once
 
+#include <breakwater/detail/result_questions.hpp>
 #include <breakwater/errc.hpp>
 #include <breakwater/grpc_status.hpp>
 #include <breakwater/http_status.hpp>
@@ -38,7 +39,7 @@ namespace breakwater {
 ///     static T from_error(error_code);                       // optional: without it, our errors are thrown
 ///     static void set_error(T&, error_code);                 // optional: keeps the rest of the value
 template <class T>
-struct result_traits {};
+struct result_traits; // NOLINT(readability-redundant-declaration): this is where users look
 
 namespace detail {
 
@@ -70,79 +71,6 @@ inline error_code conflict_code() noexcept
 // Not enums or integers, which an error code's conversion to bool could reach.
 template <class E>
 concept holds_error_code = std::is_class_v<E> && std::constructible_from<E, error_code>;
-
-template <class T>
-concept can_fail = requires(const T& value) {
-    { result_traits<T>::error(value) } -> std::convertible_to<error_code>;
-};
-
-template <class T>
-concept carries_error = result_traits<T>::carries_error;
-
-template <class T>
-concept made_from_error = requires(error_code code) { result_traits<T>::from_error(code); };
-
-template <class T>
-concept has_settable_error =
-    requires(T& value, error_code code) { result_traits<T>::set_error(value, code); };
-
-// Each member of `result_traits`, or its default.
-
-template <class T>
-error_code error_in([[maybe_unused]] const T& value)
-{
-    if constexpr (can_fail<T>)
-        return result_traits<T>::error(value);
-    else
-        return {};
-}
-
-template <class T>
-std::optional<duration> retry_after_in([[maybe_unused]] const T& value)
-{
-    if constexpr (requires { result_traits<T>::retry_after(value); })
-        return result_traits<T>::retry_after(value);
-    else
-        return std::nullopt;
-}
-
-template <class T>
-bool is_permanent([[maybe_unused]] const T& value)
-{
-    if constexpr (requires { result_traits<T>::is_permanent(value); })
-        return result_traits<T>::is_permanent(value);
-    else
-        return false;
-}
-
-template <class T>
-bool is_conflict([[maybe_unused]] const T& value)
-{
-    if constexpr (requires { result_traits<T>::is_conflict(value); })
-        return result_traits<T>::is_conflict(value);
-    else
-        return false;
-}
-
-template <class T>
-retry_advice advice_in([[maybe_unused]] const T& value)
-{
-    if constexpr (requires { result_traits<T>::advice(value); })
-        return result_traits<T>::advice(value);
-    else
-        return retry_advice::none;
-}
-
-template <class T>
-std::exception_ptr exception_in([[maybe_unused]] const T& value) noexcept
-{
-    if constexpr (is_outcome<T>)
-        return value.has_exception() ? value.assume_exception() : nullptr;
-    else if constexpr (requires { result_traits<T>::exception(value); })
-        return result_traits<T>::exception(value);
-    else
-        return nullptr;
-}
 
 /// The traits of a type that holds an error or a value, where the value may itself be a failure, such as an
 /// HTTP response. `Traits` has `own_error(result)`, and `value_in(result)`, which gives a pointer.
@@ -277,6 +205,27 @@ struct result_traits<std::tuple<Thrown, Rest...>> : detail::tuple_traits<Thrown,
     static std::exception_ptr exception(const std::tuple<Thrown, Rest...>& result) noexcept
     {
         return std::get<0>(result);
+    }
+};
+
+/// An empty optional is a success. One that holds a failure is that failure.
+template <detail::can_fail T>
+struct result_traits<std::optional<T>> {
+    static error_code error(const std::optional<T>& held)
+    {
+        return held ? detail::error_in(*held) : error_code();
+    }
+    static bool is_permanent(const std::optional<T>& held) { return held && detail::is_permanent(*held); }
+    static bool is_conflict(const std::optional<T>& held) { return held && detail::is_conflict(*held); }
+
+    static std::optional<duration> retry_after(const std::optional<T>& held)
+    {
+        return held ? detail::retry_after_in(*held) : std::nullopt;
+    }
+
+    static retry_advice advice(const std::optional<T>& held)
+    {
+        return held ? detail::advice_in(*held) : retry_advice::none;
     }
 };
 

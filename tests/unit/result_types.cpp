@@ -138,4 +138,12 @@ TEST_CASE_FIXTURE(world, "a permanent failure")
     }
 }
 
+TEST_CASE_FIXTURE(world, "an optional that holds a failure is that failure")
+{
+    CHECK(attempts_for(*this, std::optional(rpc_status::unavailable)) == 2);
+    CHECK(attempts_for(*this, std::optional(rpc_status::not_found)) == 1);
+    CHECK(attempts_for(*this, std::optional(rpc_status::ok)) == 1);
+    CHECK(attempts_for(*this, std::optional<rpc_status>()) == 1);
+}
+
 TEST_SUITE_END();
