@@ -1,6 +1,7 @@
 #pragma once
 
 #include <breakwater/detail/callable.hpp>
+#include <breakwater/detail/misuse.hpp>
 #include <breakwater/detail/operation.hpp>
 #include <breakwater/options.hpp>
 
@@ -74,6 +75,15 @@ template <blocking_function Function>
 {
     using work = detail::typed_blocking_work<std::decay_t<Function>>;
     return work::await(pool, std::make_shared<work>(std::forward<Function>(function)));
+}
+
+/// Only explains what is wrong with the arguments.
+template <class Pool, class Function>
+    requires(!std::convertible_to<Pool, asio::thread_pool&> || !blocking_function<Function>)
+auto blocking(Pool&& /*pool*/, Function&& /*function*/)
+{
+    return detail::explain<blocking_function<Function> ? detail::mistake::not_a_pool
+                                                       : detail::mistake::not_blocking>();
 }
 
 } // namespace breakwater

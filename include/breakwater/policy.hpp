@@ -42,7 +42,7 @@ struct guarded_by<Result, Repeats, AsOutcome, Call> {
 template <class Result = any_result, repeats Repeats = repeats::yes>
 class policy {
     template <bool AsOutcome, class Call>
-    using guarded = typename detail::guarded_by<Result, Repeats == repeats::yes, AsOutcome, Call>::type;
+    using guarded = detail::guarded_by<Result, Repeats == repeats::yes, AsOutcome, Call>::type;
 
 public:
     /// A policy of one stage.
@@ -90,6 +90,13 @@ public:
                                                  as_outcome_t /*tag*/) const
     {
         return guard<true>(std::forward<Call>(call), detail::kept_options(options));
+    }
+
+    /// Only explains that the arguments are in the wrong order.
+    template <class Call, auto Mistake = detail::mistake::options_last>
+    auto operator()(const Call& /*call*/, as_outcome_t /*tag*/, const call_options& /*options*/) const
+    {
+        return detail::explain<Mistake>();
     }
 
     /// Its stages with their live numbers, its worst-case duration and its worst-case number of calls.

@@ -8,6 +8,11 @@ mistakes = {
   'MOVE_ONLY_CALL': 'borrow it with std::ref',
   'WRONG_FALLBACK': 'is not the one that the fallback',
   'WRONG_FALLBACK_SOURCE': 'a fallback must be a copyable value',
+  'OPTIONS_LAST': 'options come before as_outcome',
+  'NOT_A_POOL': 'the asio::thread_pool itself',
+  'BLOCKING_WITH_ARGUMENT': 'takes nothing or a std::stop_token',
+  'TRAIT_NOT_STATIC': 'must be static and take a const T&',
+  'TRAIT_NOT_CONST': 'must be static and take a const T&',
 }
 
 compile = cpp.cmd_array() + get_option('cpp_args') + public_args + ['-std=c++20', '-I' + meson.project_source_root() / 'include']

@@ -11,6 +11,24 @@ namespace bw = breakwater;
 
 asio::awaitable<int> fetch(std::string url);
 
+struct reply {
+    int status;
+};
+
+template <>
+struct breakwater::result_traits<reply> {
+#ifdef TRAIT_NOT_STATIC
+    bw::error_code error(const reply& got);
+#else
+    static bw::error_code error(const reply& got);
+#endif
+#ifdef TRAIT_NOT_CONST
+    static bool is_permanent(reply& got);
+#endif
+};
+
+asio::awaitable<reply> query();
+
 asio::awaitable<int> use(bw::circuit_breaker breaker, [[maybe_unused]] bw::retry retry, std::string url)
 {
     auto named = [url] { return fetch(url); };
@@ -33,6 +51,14 @@ asio::awaitable<int> use(bw::circuit_breaker breaker, [[maybe_unused]] bw::retry
     value = co_await guarded(named);
 #elif defined(WRONG_FALLBACK_SOURCE)
     const bw::fallback<int> spare{[url] { return url; }};
+#elif defined(OPTIONS_LAST)
+    value = co_await breaker(named, bw::as_outcome, {.repeatable = false});
+#elif defined(NOT_A_POOL)
+    asio::thread_pool pool;
+    value = co_await breaker([&] { return bw::blocking(pool.get_executor(), [] { return 7; }); });
+#elif defined(BLOCKING_WITH_ARGUMENT)
+    asio::thread_pool pool;
+    value = co_await breaker([&] { return bw::blocking(pool, [](int row) { return row; }); });
 #endif
-    co_return value;
+    co_return value + (co_await breaker(query)).status;
 }

@@ -19,7 +19,17 @@ namespace breakwater::detail {
 template <class Awaitable, class Result>
 concept gives = std::same_as<Result, any_result> || std::same_as<typename Awaitable::value_type, Result>;
 
-enum class mistake { none, not_a_call, ready_made, named_awaitable, not_copyable, wrong_type };
+enum class mistake {
+    none,
+    not_a_call,
+    ready_made,
+    named_awaitable,
+    not_copyable,
+    wrong_type,
+    options_last,
+    not_a_pool,
+    not_blocking
+};
 
 template <class Call, class Result, bool Repeats>
 consteval mistake find_mistake()
@@ -67,6 +77,10 @@ asio::awaitable<no_such_result> explain()
     static_assert(Found != mistake::wrong_type, "breakwater: the call's result type is not the one that the "
                                                 "fallback (or cache, or fail_if) is for; make "
                                                 "them the same, or name it: fallback<T>(...)");
+    static_assert(Found != mistake::options_last, "breakwater: a call's options come before as_outcome");
+    static_assert(Found != mistake::not_a_pool, "breakwater: blocking takes the asio::thread_pool itself");
+    static_assert(Found != mistake::not_blocking, "breakwater: a blocking function takes nothing or a "
+                                                  "std::stop_token, and is not a coroutine");
     return {};
 }
 
