@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 
 // [database_result]
 struct query_result {
-    std::string sqlstate = "00000";
+    std::string sqlstate = "00000"; // empty if the connection failed
     int rows = 0;
 };
 
@@ -30,12 +30,11 @@ struct breakwater::result_traits<query_result> {
         return result.sqlstate == "00000" ? bw::error_code() : bw::errc::bad_result;
     }
 
-    // A lost connection, a deadlock, a lack of resources and a shutdown may pass. Any other error is an
-    // answer.
+    // Worth another attempt: a lost connection, a deadlock, a lack of resources and a shutdown.
     static bool is_permanent(const query_result& result)
     {
         const std::string kind = result.sqlstate.substr(0, 2);
-        return kind != "08" && kind != "40" && kind != "53" && kind != "57";
+        return !kind.empty() && kind != "08" && kind != "40" && kind != "53" && kind != "57";
     }
 };
 // [database_result]
@@ -44,34 +43,37 @@ namespace {
 
 std::atomic<int> queries = 0;
 
-query_result run_query(const std::string& sql)
+query_result run_transaction(const std::string& sql)
 {
-    ++queries;
-    if (sql.starts_with("INSERT"))
-        return {"23505"};
-    return queries == 1 ? query_result{"40P01"} : query_result{.rows = 3};
+    const bool is_first = ++queries % 2 == 1;
+    if (sql.starts_with("SELECT"))
+        return is_first ? query_result{""} : query_result{.rows = 3};
+    return {is_first ? "40P01" : ""};
 }
 
 asio::awaitable<bool> use_database(asio::any_io_executor ex, asio::thread_pool& pool)
 {
     // [database]
-    const auto database =
-        bw::pipeline_builder{ex, "orders"}
-            .timeout(5s)
-            .retry()
-            .circuit_breaker(bw::standard_breaker_options())
-            .bulkhead({.max_concurrent = 4, .max_queued = 100}) // one permit for each connection
-            .timeout(2s, {.abandon = true})
-            .build();
-    const auto query = [&pool](const std::string& sql) {
-        return [&pool, sql] { return bw::blocking(pool, [sql] { return run_query(sql); }); };
+    // After a serialization failure or a deadlock, the database is well and has undone the transaction.
+    const auto was_undone = [](const bw::failure& why) {
+        const auto* result = why.value.get_if<query_result>();
+        return result && (result->sqlstate == "40001" || result->sqlstate == "40P01");
     };
+    const auto database = bw::pipeline_builder{ex, "orders"}
+                              .circuit_breaker(bw::standard_breaker_options({.healthy_when = was_undone}))
+                              .bulkhead({.max_concurrent = 4, .max_queued = 100})
+                              .build();
+    const auto reads = bw::pipeline_builder{ex, "reads"}.timeout(5s).retry().add(database).build();
+    const auto writes =
+        bw::pipeline_builder{ex, "writes"}.timeout(5s).retry({.when = was_undone}).add(database).build();
 
-    const query_result found = co_await database(query("SELECT id FROM orders"));
-    const query_result added =
-        co_await database(query("INSERT INTO orders VALUES (7)"), {.repeatable = false});
+    const auto transaction = [&pool](const std::string& sql) {
+        return [&pool, sql] { return bw::blocking(pool, [sql] { return run_transaction(sql); }); };
+    };
+    const query_result found = co_await reads(transaction("SELECT id FROM orders"));
+    const query_result added = co_await writes(transaction("INSERT INTO orders VALUES (7)"));
     // [database]
-    co_return found.rows == 3 && added.sqlstate == "23505" && queries == 3;
+    co_return found.rows == 3 && added.sqlstate.empty() && queries == 4;
 }
 
 struct not_found : std::runtime_error {
