@@ -2,6 +2,8 @@
 
 #include "features.hpp"
 
+#include <breakwater/async_call.hpp>
+
 #include <boost/asio/detached.hpp>
 
 #include <cmath>
@@ -44,19 +46,28 @@ awaitable<void> in_pairs(const std::vector<request>& requests, std::size_t first
     }
 }
 
+/// What each call is given besides itself.
+struct extras {
+    bool has_key = false;
+    bw::trace_context trace = {};
+};
+
 template <class Policy>
-awaitable<void> guarded(Policy guard, bool has_key, const std::vector<request>& requests, std::size_t first,
+awaitable<void> guarded(Policy guard, extras given, const std::vector<request>& requests, std::size_t first,
                         std::size_t step)
 {
+    const bool has_options = given.has_key || given.trace;
+    bw::call_options options{.trace = given.trace};
     for (std::size_t i = first; i < requests.size(); i += step) {
         const auto call = [&asked = requests[i]] { return serve(asked); };
-        const bw::call_options options{.key = requests[i].key};
+        if (given.has_key)
+            options.key = requests[i].key;
         if (requests[i].as_outcome) {
-            auto next = has_key ? guard(call, options, bw::as_outcome) : guard(call, bw::as_outcome);
+            auto next = has_options ? guard(call, options, bw::as_outcome) : guard(call, bw::as_outcome);
             auto result = co_await std::move(next);
             benchmark::DoNotOptimize(result);
         } else {
-            auto next = has_key ? guard(call, options) : guard(call);
+            auto next = has_options ? guard(call, options) : guard(call);
             auto result = co_await std::move(next);
             benchmark::DoNotOptimize(result);
         }
@@ -64,12 +75,45 @@ awaitable<void> guarded(Policy guard, bool has_key, const std::vector<request>& 
 }
 
 template <class Policy>
-client through(const Policy& guard, bool has_key = false)
+client through(const Policy& guard, bool has_key = false, const bw::trace_context& trace = {})
 {
     return [=](const auto& requests, std::size_t first, std::size_t step) {
-        return guarded(guard, has_key, requests, first, step);
+        return guarded(guard, {has_key, trace}, requests, first, step);
     };
 }
+
+/// Makes each call from the completion handler of the one before.
+struct handler_chain {
+    asio::any_io_executor ex;
+    bw::pipeline<int_result> guard;
+    bool has_key;
+    const std::vector<request>& requests;
+    std::size_t next;
+    std::size_t step;
+
+    static void go_on(std::unique_ptr<handler_chain> owner)
+    {
+        handler_chain& self = *owner;
+        if (self.next >= self.requests.size())
+            return;
+        const request& asked = self.requests[std::exchange(self.next, self.next + self.step)];
+        const auto call = [&asked] { return serve(asked); };
+        auto then = [owner = std::move(owner)](const std::exception_ptr& /*thrown*/,
+                                               int_result result) mutable {
+            benchmark::DoNotOptimize(result);
+            go_on(std::move(owner));
+        };
+        if (self.has_key)
+            bw::async_call(self.ex, self.guard, call, {.key = asked.key}, std::move(then));
+        else
+            bw::async_call(self.ex, self.guard, call, std::move(then));
+    }
+
+    static awaitable<void> start(handler_chain chain)
+    {
+        co_return go_on(std::make_unique<handler_chain>(std::move(chain)));
+    }
+};
 
 /// Clients side by side. Half the calls suspend, one in 20 fails, and a few keys have most of the calls.
 class load {
@@ -106,12 +150,12 @@ private:
 
 using client_maker = std::function<client(executor, int room)>;
 
-void add_cell(const std::string& name, const client_maker& make)
+void add_cell(const std::string& name, const client_maker& make, venue where = venue::serial)
 {
     for (const int scale : {1, 10}) {
-        const auto measure = [make, scale](benchmark::State& state) {
+        const auto measure = [make, scale, where](benchmark::State& state) {
             const load calls(scale);
-            place home(venue::serial);
+            place home(where);
             const client each = make(home.ex, calls.room());
             calls.time_a_call(home, each); // to fill caches
             while (state.KeepRunning())
@@ -126,11 +170,23 @@ void add_cell(const std::string& name, const client_maker& make)
 using builder = bw::pipeline_builder<int_result>;
 using stacker = std::function<builder(executor, int room, std::string_view name)>;
 
-/// The interfaces that any stack has: the builder, and a registry that has a listener.
+/// The interfaces that any stack has.
 void add_stacked(const std::string& name, const stacker& stack, bool has_key = false)
 {
-    add_cell(name + "/builder",
-             [=](executor ex, int room) { return through(stack(ex, room, "built").build(), has_key); });
+    const auto built = [=](executor ex, int room) {
+        return through(stack(ex, room, "built").build(), has_key);
+    };
+    add_cell(name + "/builder", built);
+    add_cell(name + "/default context", built, venue::default_context);
+    add_cell(name + "/traced", [=](executor ex, int room) {
+        return through(stack(ex, room, "traced").build(), has_key, bw::trace_context("order 7"));
+    });
+    add_cell(name + "/handler", [=](executor ex, int room) -> client {
+        return [=, guard = stack(ex, room, "token").build()](const auto& requests, std::size_t first,
+                                                             std::size_t step) {
+            return handler_chain::start({ex, guard, has_key, requests, first, step});
+        };
+    });
     add_cell(name + "/observed", [=](executor ex, int room) -> client {
         const bw::registry registry{ex};
         registry.on_event([](const bw::event& happened) { benchmark::DoNotOptimize(happened.kind); });
@@ -183,6 +239,7 @@ void add_five()
 void register_interfaces()
 {
     add_cell("bare/alone", [](executor, int) -> client { return bare; });
+    add_cell("bare/default context", [](executor, int) -> client { return bare; }, venue::default_context);
     for (const feature& each : features())
         add_feature(each);
 

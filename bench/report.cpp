@@ -1,4 +1,4 @@
-// Turns a file of names and figures into the tables and the chart of docs/performance.md.
+// Turns a file of names and figures into the tables and the chart of docs/performance.md and docs/costs.md.
 
 #include "svg.hpp"
 #include "table.hpp"
@@ -26,13 +26,62 @@ public:
         }
     }
 
-    void print() const
+    void print_headline() const
     {
-        targets();
+        bench::print_heads({"Nanoseconds added to a call", "Call is ready", "Call suspends once"});
+        const auto row = [this](const std::string& label, const std::string& name, const std::string& bare) {
+            print_row({label, show(at(name + "/ready") - at(bare + "/ready")),
+                       show(at(name + "/suspends") - at(bare + "/suspends"))});
+        };
+        row("Breakwater, five policies, `io_context{1}`", "five", "bare");
+        row("Breakwater, five policies, default `io_context`", "five, default context",
+            "bare, default context");
+        row("Rust's tower, three policies", "tower/three", "tower/bare");
+        row("Asio's `cancel_after`, a timeout alone", "newest/cancel_after", "bare");
+        row("Asio's `op \\|\\| timer`, a timeout alone", "or timer", "bare");
+    }
+
+    void print_figures() const
+    {
         peers();
         endings();
         interfaces();
         scale();
+    }
+
+    /// For contributors. It is not published.
+    void print_targets() const
+    {
+        const double bare = at("bare/ready");
+        const auto in_calls = [bare](const std::string& name, double ns, double most) {
+            target(name, ns / bare, most, " B", " (" + show(ns) + " ns)");
+        };
+        table("Against the targets, where B, a bare call, is " + show(bare, 1) + " ns",
+              {"Case", "Measured", "At most", ""});
+        in_calls("empty pipeline, added", at("endings/empty pipeline/success") - bare, 2.5);
+        in_calls("closed breaker, added", at("endings/breaker/success") - bare, 3.2);
+        in_calls("open breaker, `as_outcome`, whole call", at("endings/breaker/rejected, as_outcome"), 2.5);
+        for (const std::string call : {"ready", "suspends"})
+            target("five policies, " + call + ", added, against tower's three",
+                   added("five", call) / tower_added(call), 0.5, "x",
+                   " (" + show(added("five", call)) + " ns)");
+        in_calls("five policies, default `io_context`, suspends, added",
+                 at("five, default context/suspends") - at("bare, default context/suspends"), 30);
+        target("five policies shared by two threads, time against tower's",
+               at("five, two threads") / at("tower/two threads"), 0.5, "x",
+               " (" + show(1000 / at("five, two threads"), 1) + " M calls/s)");
+        in_calls("hedge that does not fire, added", at("endings/hedge/success") - bare, 12);
+        in_calls("abandoning timeout that does not fire, added",
+                 at("endings/abandoning timeout/success") - bare, 12);
+        for (const std::string name : {"balancer", "balancer, 2,000 endpoints"})
+            in_calls(name + ", added to an empty pipeline",
+                     at("endings/" + name + "/success") - at("endings/empty pipeline/success"), 6);
+        in_calls("load shedder, added to an empty pipeline",
+                 at("endings/load shedder/success") - at("endings/empty pipeline/success"), 4);
+        target("memory added to each suspended call",
+               at("scale/1000000/mixed/bytes") - at("scale/1000000/bare/bytes"), 800, " bytes");
+        target("compile time, against Asio alone", at("compile/five_policies") / at("compile/asio_alone"),
+               1.3, "x");
     }
 
     void chart(const std::string& path) const
@@ -79,7 +128,7 @@ private:
 
     static void table(const std::string& title, const cells& heads)
     {
-        std::cout << "\n### " << title << '\n';
+        std::cout << "\n## " << title << '\n';
         bench::print_heads(heads);
     }
 
@@ -89,38 +138,6 @@ private:
         const char* verdict = value <= most ? "met" : "**missed**";
         print_row(
             {name, show(value, 2) + unit + more, fixed(most, 2) + unit, std::isnan(value) ? "-" : verdict});
-    }
-
-    void targets() const
-    {
-        const double bare = at("bare/ready");
-        const auto in_calls = [bare](const std::string& name, double ns, double most) {
-            target(name, ns / bare, most, " B", " (" + show(ns) + " ns)");
-        };
-        table("Against the targets, where B, a bare call, is " + show(bare, 1) + " ns",
-              {"Case", "Measured", "At most", ""});
-        in_calls("empty pipeline, added", at("endings/empty pipeline/success") - bare, 2.5);
-        in_calls("closed breaker, added", at("endings/breaker/success") - bare, 3.2);
-        in_calls("open breaker, `as_outcome`, whole call", at("endings/breaker/rejected, as_outcome"), 2.5);
-        for (const std::string call : {"ready", "suspends"})
-            target("five policies, " + call + ", added, against tower's three",
-                   added("five", call) / tower_added(call), 0.5, "x",
-                   " (" + show(added("five", call)) + " ns)");
-        in_calls("five policies, default `io_context`, suspends, added",
-                 at("five, default context/suspends") - at("bare, default context/suspends"), 30);
-        target("five policies shared by two threads, time against tower's",
-               at("five, two threads") / at("tower/two threads"), 0.5, "x",
-               " (" + show(1000 / at("five, two threads"), 1) + " M calls/s)");
-        in_calls("hedge that does not fire, added", at("endings/hedge/success") - bare, 12);
-        in_calls("abandoning timeout that does not fire, added",
-                 at("endings/abandoning timeout/success") - bare, 12);
-        for (const std::string name : {"balancer", "balancer, 2,000 endpoints"})
-            in_calls(name + ", added to an empty pipeline",
-                     at("endings/" + name + "/success") - at("endings/empty pipeline/success"), 6);
-        target("memory added to each suspended call",
-               at("scale/1000000/mixed/bytes") - at("scale/1000000/bare/bytes"), 800, " bytes");
-        target("compile time, against Asio alone", at("compile/five_policies") / at("compile/asio_alone"),
-               1.3, "x");
     }
 
     void peers() const
@@ -146,6 +163,9 @@ private:
                   << show(1000 / at("tower/two threads"), 1) << " M calls/s. Five policies take "
                   << show(at("http/percent"), 1) << "% off the throughput of keep-alive HTTP requests of "
                   << show(at("http/ns") / 1000, 1) << " us each.\n";
+        std::cout << "A file with five policies takes "
+                  << show(at("compile/five_policies") / at("compile/asio_alone"), 2)
+                  << " times as long to compile as one with Asio alone.\n";
         std::cout << "Two threads make " << show(1000 / at("five, observed, two threads"), 1)
                   << " M calls/s through five policies in a registry.\n";
     }
@@ -187,9 +207,12 @@ private:
         grid("interfaces",
              "Every interface: ns added to the bare call under a mixed load, at the usual size / at ten "
              "times that",
-             {"alone", "builder", "file", "keyed", "observed"}, [this](const std::string& name) {
+             {"alone", "builder", "file", "keyed", "observed", "traced", "handler", "default context"},
+             [this](const std::string& name) {
                  const auto at_size = [&](const std::string& size) {
-                     const std::string bare = "interfaces/bare/alone" + size;
+                     const std::string venue =
+                         name.ends_with("/default context") ? "default context" : "alone";
+                     const std::string bare = "interfaces/bare/" + venue + size;
                      return show(at(name + size) - (name + size == bare ? 0 : at(bare)));
                  };
                  return figures_.contains(name + "/1") ? at_size("/1") + " / " + at_size("/10") : "-";
@@ -217,11 +240,18 @@ private:
 
 int main(int argc, char** argv)
 {
-    if (argc != 3) {
-        std::cerr << "usage: report FIGURES CHART\n";
+    const std::string_view part = argc == 3 ? argv[2] : "";
+    if (part.empty()) {
+        std::cerr << "usage: report FIGURES headline|figures|targets|CHART.svg\n";
         return 2;
     }
     const report whole(argv[1]);
-    whole.print();
-    whole.chart(argv[2]);
+    if (part == "headline")
+        whole.print_headline();
+    else if (part == "figures")
+        whole.print_figures();
+    else if (part == "targets")
+        whole.print_targets();
+    else
+        whole.chart(argv[2]);
 }

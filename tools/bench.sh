@@ -42,14 +42,17 @@ measure() {
     local mixed=(build/bench/bench/calls --benchmark_enable_random_interleaving=true)
     "${mixed[@]}" --benchmark_filter='^(bare|five|or timer)' --benchmark_repetitions=41 --benchmark_min_time=0.02
     "${mixed[@]}" --benchmark_filter='^endings' --benchmark_repetitions=41 --benchmark_min_time=0.005
-    "${mixed[@]}" --benchmark_filter='^interfaces' --benchmark_repetitions=15
+    "${mixed[@]}" --benchmark_filter='^interfaces' --benchmark_repetitions=11
     build/bench/bench/calls --benchmark_filter='^(scale|http)'
     ! has_tower || build/tower/release/tower-peer >>$FIGURES
     ! $has_newest || build/bench-newest/bench/newest_boost >>$FIGURES
     for file in asio_alone five_policies; do
         printf 'compile/%s\t%s\n' $file "$(compile_time $file)" >>$FIGURES
     done
-    build/bench/bench/report $FIGURES build/bench/overhead.svg | tee build/bench/figures.md
+    build/bench/bench/report $FIGURES build/bench/overhead.svg
+    for part in headline figures targets; do
+        build/bench/bench/report $FIGURES $part | tee build/bench/$part.md
+    done
     build/bench/bench/drills build/bench | tee build/bench/drills.md
     for part in "${loopback_drills[@]}"; do
         build/bench/bench/loopback_drills "$part" build/bench | tee "build/bench/$part.md"
@@ -58,7 +61,7 @@ measure() {
 
 publish() {
     cp build/bench/{overhead,drills,overload}.svg docs/images/
-    for part in figures drills "${loopback_drills[@]}"; do
-        sed -i -e "/^<!-- $part -->/,/^<!-- end -->/{//!d}" -e "/^<!-- $part -->/r build/bench/$part.md" docs/performance.md
+    for part in headline figures drills "${loopback_drills[@]}"; do
+        sed -i -e "/^<!-- $part -->/,/^<!-- end -->/{//!d}" -e "/^<!-- $part -->/r build/bench/$part.md" docs/{performance,costs}.md
     done
 }
