@@ -16,7 +16,8 @@ struct retry_options {
     /// The delay before each retry. Default: exponential from 100 ms to 10 s, with jitter.
     breakwater::backoff backoff = exponential_backoff{};
 
-    /// Which failures to retry. Default: all but permanent ones. It is not asked about rejections.
+    /// Which failures to retry. Default: all. Permanent ones and rejections are not retried, whatever it
+    /// says.
     failure_predicate when = {};
 
     /// What retries draw on. Default: the pipeline's budget, or for a lone policy one of its own.
