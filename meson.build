@@ -33,7 +33,8 @@ endif
 
 # In a unity build GCC takes every file for a header, and warns of each local type that a coroutine holds.
 # Debian's gRPC includes a header that the standard library warns of, even from a system header.
-add_project_arguments(cpp.get_supported_arguments('-Wno-subobject-linkage', '-Wno-cpp'), language: 'cpp')
+# doctest names its tests with __COUNTER__, which Clang calls an extension.
+add_project_arguments(cpp.get_supported_arguments('-Wno-subobject-linkage', '-Wno-cpp', '-Wno-c2y-extensions'), language: 'cpp')
 
 subdir('lib')
 

@@ -10,6 +10,9 @@ cached() {
     if command -v ccache >/dev/null; then echo "ccache $1"; else echo "$1"; fi
 }
 
+# Left to itself, Clang takes Debian's older standard library.
+with_gcc_library=--gcc-install-dir=$(dirname "$(g++ -print-libgcc-file-name 2>/dev/null)")
+
 configure() {
     local name=$1 environment=()
     # Unity builds parse Asio once for each target instead of once for each file.
@@ -30,7 +33,7 @@ configure() {
         options+=(-Dauto_features=disabled -Dtests=enabled -Dfleet=enabled)
     elif [[ $name = tsan || $name = tidy ]]; then
         need clang-22 libclang-rt-22-dev llvm-22
-        environment=("CXX=$(cached clang++-22)")
+        environment=("CXX=$(cached clang++-22) $with_gcc_library")
     fi
     case $name in
     demo) options+=("${core_only[@]}" -Dhttp=enabled -Dwerror=false) ;;

@@ -25,7 +25,7 @@ public:
         add_service(trouble == last_service::is_stuck
                         ? bw::pipeline_builder{executor}.bulkhead(few_workers_).build()
                         : bw::pipeline<>(),
-                    [this, trouble](const std::string& /*target*/) { return fail(trouble); });
+                    [trouble](const std::string& /*target*/) { return fail(trouble); });
         for (int i = 0; i < 3; ++i) {
             const bw::http::client next{executor, "next", {servers_.back().url()}, {.pipeline = retries()}};
             add_service({}, [next](const std::string& target) { return next.get(target); });
@@ -77,7 +77,7 @@ private:
         };
         if (style_ == style::breakwater)
             co_return co_await bw::http::serve(door, handler, given);
-        co_await door(handler, bw::as_outcome);
+        std::ignore = co_await door(handler, bw::as_outcome);
         co_return shop::json_response(http::status::service_unavailable, "{}");
     }
 

@@ -38,7 +38,7 @@ struct fallback_result<Source>
     : std::type_identity<typename result_with_optional<Source, failure>::value_type> {};
 
 template <class Source>
-using fallback_result_t = typename fallback_result<std::decay_t<Source>>::type;
+using fallback_result_t = fallback_result<std::decay_t<Source>>::type;
 
 enum class fallback_form { value, function, coroutine };
 

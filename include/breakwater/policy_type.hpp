@@ -14,7 +14,7 @@ namespace breakwater {
 ///
 /// If `has_state` is true, a reload keeps the policy and calls `update`, and unless the policy repeats calls,
 /// the file may have one for each key. Otherwise a reload makes the policy anew.
-template <class Policy, class Options = typename Policy::options_type>
+template <class Policy, class Options = Policy::options_type>
 concept file_policy =
     std::constructible_from<Policy, const executor_arg&, const Options&> &&
     requires(option_visitor& visitor, Options& options) {
@@ -83,7 +83,7 @@ public:
     }
 
 private:
-    typename Policy::options_type options_;
+    Policy::options_type options_;
 };
 
 } // namespace detail

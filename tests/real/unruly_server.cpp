@@ -52,7 +52,7 @@ awaitable<void> hear(Stream& stream, std::vector<std::string>& requests)
 
 std::string first_answer(conduct how)
 {
-    const std::string good = "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello";
+    std::string good = "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello";
     switch (how) {
     case conduct::never_answer:
         return "";

@@ -237,7 +237,7 @@ struct driver_promise : asio::detail::awaitable_frame<T, Executor> {
 
     static std::suspend_never await_transform(std::suspend_never nothing) noexcept { return nothing; }
 
-    std::suspend_never await_transform(typename thread_view<Executor>::attach_request attach) noexcept
+    std::suspend_never await_transform(thread_view<Executor>::attach_request attach) noexcept
     {
         attach(*this);
         return {};

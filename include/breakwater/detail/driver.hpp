@@ -37,7 +37,7 @@ template <class Host, class... Arguments>
 asio::awaitable<typename Host::result_type, typename Host::executor_type> drive(as_driver /*tag*/,
                                                                                 Arguments... arguments)
 {
-    using executor = typename Host::executor_type;
+    using executor = Host::executor_type;
     thread_view<executor> thread;
     co_await thread.attach();
     Host host(thread, arguments...);
