@@ -45,7 +45,8 @@ configure() {
     tsan) options+=("${everything[@]}" -Dexamples=disabled -Db_sanitize=thread -Db_lundef=false -Dcpp_args=-g1) ;;
     public-asio) options+=("${core_only[@]}" -Dtests=enabled -Dhttp=enabled -Dasio_internals=false) ;;
     optimised) options+=(-Dauto_features=disabled -Dtests=enabled -Doptimization=2) ;;
-    newest) options+=("${core_only[@]}" -Dtests=enabled -Dbench=enabled -Dfleet=enabled -Dhttp=enabled -Dgrpc=enabled -Dotel=enabled) ;;
+    # conda-forge's Abseil links only with programs that define NDEBUG.
+    newest) options+=("${core_only[@]}" -Db_ndebug=true -Dtests=enabled -Dbench=enabled -Dfleet=enabled -Dhttp=enabled -Dgrpc=enabled -Dotel=enabled) ;;
     tidy) options+=(-Dauto_features=enabled -Dfleet=disabled -Dotel=disabled -Dunity_size=100) ;;
     bench) options=(-Dauto_features=disabled -Dsettings=enabled -Dhttp=enabled -Dbench=enabled -Db_ndebug=true) ;;
     bench-newest) options+=(-Dauto_features=disabled -Dbench=enabled -Doptimization=3 -Dwerror=false -Db_ndebug=true) ;;
