@@ -11,9 +11,9 @@ namespace breakwater {
 
 using namespace std::chrono_literals;
 
-const std::array<duration, 19> latency_histogram::bounds{100us, 250us, 500us, 1ms,   2500us, 5ms, 10ms,
-                                                         25ms,  50ms,  100ms, 250ms, 500ms,  1s,  2500ms,
-                                                         5s,    10s,   25s,   50s,   100s};
+constexpr std::array<duration, 19> latency_histogram::bounds{100us, 250us, 500us, 1ms,   2500us, 5ms, 10ms,
+                                                             25ms,  50ms,  100ms, 250ms, 500ms,  1s,  2500ms,
+                                                             5s,    10s,   25s,   50s,   100s};
 
 namespace detail {
 namespace {

@@ -33,10 +33,11 @@ boost::asio::awaitable<void> shake_hands(boost::asio::ssl::stream<Socket>& strea
                                           "the host is not a valid name for TLS");
     const auto shaken =
         co_await stream.async_handshake(asio::ssl::stream_base::client, asio::as_tuple(asio::use_awaitable));
-    if (const auto error = std::get<0>(shaken); error && SSL_get_verify_result(session) != X509_V_OK)
+    const auto error = std::get<0>(shaken);
+    if (error && SSL_get_verify_result(session) != X509_V_OK)
         throw boost::system::system_error(error,
                                           X509_verify_cert_error_string(SSL_get_verify_result(session)));
-    else if (error)
+    if (error)
         throw boost::system::system_error(error);
 }
 

@@ -17,7 +17,7 @@ struct watched : world {
     {
         offer(length, [] { return fails(); });
     }
-    void use(const bw::pipeline<>& stages) { guard.replace(stages); }
+    void use(const bw::pipeline<>& stages) const { guard.replace(stages); }
     bw::pipeline_history history() const { return registry.snapshot("stock").value().history; }
 
     std::vector<bw::event> events_of(bw::event_kind kind, const std::function<awaitable<int>()>& call)
