@@ -12,7 +12,7 @@ using std::this_thread::sleep_for;
 
 enum state : long long { is_closed, is_open };
 
-const std::string breaker_state = "{breakwater}:v1:breaker:state:service {\r\n}";
+constexpr const char* breaker_state = "{breakwater}:v1:breaker:state:service {\r\n}";
 
 constexpr std::string_view stored_new = "$1\r\n0\r\n";
 constexpr std::string_view stored_closed = "$1\r\n1\r\n";

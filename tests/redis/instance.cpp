@@ -146,8 +146,9 @@ private:
             if (service_ != "idle")
                 asio::co_spawn(ex, call_service(), asio::detached);
             const auto now = bw::clock_type::now();
-            for (owed += std::chrono::duration<double>(now - std::exchange(last, now)).count() * demand_;
-                 owed >= 1; --owed) {
+            owed += std::chrono::duration<double>(now - std::exchange(last, now)).count() * demand_;
+            while (owed >= 1) {
+                --owed;
                 const auto taken =
                     co_await quota_([]() -> asio::awaitable<void> { co_return; }, bw::as_outcome);
                 ++figures_[taken ? "admitted" : "limited"];

@@ -16,8 +16,8 @@ constexpr std::size_t largest_reply = std::size_t{64} << 20U;
 
 } // namespace
 
-store_error::store_error(std::string text)
-    : system_error(redis::error::resp3_simple_error), text_(std::move(text))
+store_error::store_error(const std::string& text)
+    : system_error(redis::error::resp3_simple_error), text_(text)
 {
 }
 

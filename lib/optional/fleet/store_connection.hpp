@@ -22,7 +22,7 @@ using store_reply = std::vector<redis::resp3::node>;
 /// An error that the store has answered with.
 class store_error : public boost::system::system_error {
 public:
-    explicit store_error(std::string text);
+    explicit store_error(const std::string& text);
     const char* what() const noexcept override { return text_.what(); }
 
 private:
