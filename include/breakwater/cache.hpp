@@ -9,7 +9,7 @@
 namespace breakwater {
 
 struct cache_options {
-    /// How many keys it keeps. The least recently used goes first. Default: 1,024.
+    /// How many keys it keeps. Those used least recently go first. Default: 1,024.
     count max_entries = 1024;
 
     /// How long a value is served without a call. With zero, only concurrent calls share one. Default: 1 s.

@@ -46,7 +46,7 @@ std::vector<held_policy> all_keyed(stage& keyed);
 
 /// A `Policy` for each `call_options::key`, which every call must give: a breaker for each host, say.
 ///
-/// When it is full, a new key replaces the least recently used that is not in use, open, or short of tokens;
+/// When it is full, a new key replaces a long unused one that is not in use, open, or short of tokens;
 /// keys with no recent failures go first. If there is none, a new key gets no lasting breaker, and a keyed
 /// limit refuses its call with `errc::too_many_keys`.
 template <keyable Policy>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <breakwater/detail/callable.hpp>
+#include <breakwater/detail/result_questions.hpp>
 
 #include <concepts>
 #include <type_traits>
@@ -16,9 +17,6 @@ struct any_result {
 
 namespace breakwater::detail {
 
-template <class Awaitable, class Result>
-concept gives = std::same_as<Result, any_result> || std::same_as<typename Awaitable::value_type, Result>;
-
 enum class mistake {
     none,
     not_a_call,
@@ -26,10 +24,19 @@ enum class mistake {
     named_awaitable,
     not_copyable,
     wrong_type,
+    trait_slip,
     options_last,
     not_a_pool,
     not_blocking
 };
+
+template <class Awaitable, class Result, class T = Awaitable::value_type>
+consteval mistake find_mistake_in_result()
+{
+    if (has_trait_slip<T>)
+        return mistake::trait_slip;
+    return std::same_as<Result, any_result> || std::same_as<T, Result> ? mistake::none : mistake::wrong_type;
+}
 
 template <class Call, class Result, bool Repeats>
 consteval mistake find_mistake()
@@ -40,15 +47,15 @@ consteval mistake find_mistake()
             return mistake::ready_made;
         if (!std::constructible_from<plain, Call>)
             return mistake::named_awaitable;
-        return gives<plain, Result> ? mistake::none : mistake::wrong_type;
+        return find_mistake_in_result<plain, Result>();
     } else if constexpr (deferred_call<Call>) {
         if (Repeats && !std::copy_constructible<plain>)
             return mistake::ready_made;
-        return gives<awaitable_of<function_for<Call>>, Result> ? mistake::none : mistake::wrong_type;
+        return find_mistake_in_result<awaitable_of<function_for<Call>>, Result>();
     } else if constexpr (repeatable_call<Call>) {
         if (!std::constructible_from<plain, Call>)
             return mistake::not_copyable;
-        return gives<awaitable_of<plain>, Result> ? mistake::none : mistake::wrong_type;
+        return find_mistake_in_result<awaitable_of<plain>, Result>();
     } else {
         return mistake::not_a_call;
     }
@@ -81,6 +88,7 @@ asio::awaitable<no_such_result> explain()
     static_assert(Found != mistake::not_a_pool, "breakwater: blocking takes the asio::thread_pool itself");
     static_assert(Found != mistake::not_blocking, "breakwater: a blocking function takes nothing or a "
                                                   "std::stop_token, and is not a coroutine");
+    refuse_trait_slip<Found == mistake::trait_slip>();
     return {};
 }
 

@@ -18,27 +18,31 @@ struct result_traits {};
 
 namespace breakwater::detail {
 
-// A member that is there but cannot be called would otherwise be passed over in silence.
+template <class T>
+concept has_error_trait = requires(const T& value) {
+    { result_traits<T>::error(value) } -> std::convertible_to<error_code>;
+};
+
+/// A member that is there but cannot be called, which would otherwise be passed over in silence.
 template <class T, class Traits = result_traits<T>>
-consteval bool has_error_trait()
+concept has_trait_slip =
+    (requires { &Traits::error; } && !has_error_trait<T>) ||
+    (requires { &Traits::retry_after; } && !requires(const T& value) { Traits::retry_after(value); }) ||
+    (requires { &Traits::is_permanent; } && !requires(const T& value) { Traits::is_permanent(value); }) ||
+    (requires { &Traits::is_conflict; } && !requires(const T& value) { Traits::is_conflict(value); }) ||
+    (requires { &Traits::advice; } && !requires(const T& value) { Traits::advice(value); });
+
+template <bool HasSlip>
+constexpr bool refuse_trait_slip()
 {
-    constexpr bool has_error = requires(const T& value) {
-        { Traits::error(value) } -> std::convertible_to<error_code>;
-    };
-    constexpr bool has_slip =
-        (requires { &Traits::error; } && !has_error) ||
-        (requires { &Traits::retry_after; } && !requires(const T& value) { Traits::retry_after(value); }) ||
-        (requires { &Traits::is_permanent; } && !requires(const T& value) { Traits::is_permanent(value); }) ||
-        (requires { &Traits::is_conflict; } && !requires(const T& value) { Traits::is_conflict(value); }) ||
-        (requires { &Traits::advice; } && !requires(const T& value) { Traits::advice(value); });
-    static_assert(!has_slip,
+    static_assert(!HasSlip,
                   "breakwater: each function of result_traits<T> must be static and take a const T&, "
                   "and error must return a breakwater::error_code");
-    return has_error;
+    return true;
 }
 
 template <class T>
-concept can_fail = has_error_trait<T>();
+concept can_fail = refuse_trait_slip<has_trait_slip<T>>() && has_error_trait<T>;
 
 template <class T>
 concept carries_error = result_traits<T>::carries_error;
