@@ -14,43 +14,47 @@ cached() {
 with_gcc_library=--gcc-install-dir=$(dirname "$(g++ -print-libgcc-file-name 2>/dev/null)")
 
 configure() {
-    local name=$1 environment=()
+    local name=$1 environment=() compiler=${CXX:-c++} boost=
     # Unity builds parse Asio once for each target instead of once for each file.
-    local options=(-Dwerror=true -Doptimization=0 -Dunity=on -Dunity_size=13)
+    local options=(-Dwerror=true -Doptimization=0 -Dunity=on -Dunity_size=41)
     # Features are asked for by name, so that a missing package is an error and not a silent gap.
     local everything=(-Dauto_features=enabled -Dbench=disabled -Dfleet=disabled -Dgrpc=disabled -Dotel=disabled)
-    local core_only=(-Dauto_features=disabled -Dexamples=enabled)
-    # Frames that are recycled would hide a use after free.
-    local sanitized=('-Db_sanitize=address,undefined' '-Dcpp_args=-g1 -fno-sanitize-recover=all -DBOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING')
-    if [[ $name = *newest ]]; then
-        need_newest_toolchain
-        environment=("BOOST_ROOT=${newest:?}" "PKG_CONFIG_LIBDIR=$newest/lib/pkgconfig" "PATH=$newest/bin:$PATH")
-        options+=("-Dcpp_args=-isystem$newest/include" "-Dcpp_link_args=-Wl,-rpath,$newest/lib")
-    elif [[ $name = boost-* ]]; then
-        need_newest_toolchain
-        from_conda "$PWD/.toolchains/$name" "libboost-headers=${name#boost-}"
-        environment=("BOOST_ROOT=$PWD/.toolchains/$name" "PATH=$PATH:$newest/bin" "CXX=$(cached "${CXX:-c++}") -isystem$PWD/.toolchains/$name/include")
-        options+=(-Dauto_features=disabled -Dtests=enabled -Dfleet=enabled)
-    elif [[ $name = tsan || $name = tidy ]]; then
-        need clang-22 libclang-rt-22-dev llvm-22
-        environment=("CXX=$(cached clang++-22) $with_gcc_library")
-    fi
+    local clients=(-Dauto_features=disabled -Dtests=enabled -Dhttp=enabled -Dfleet=enabled)
     case $name in
-    demo) options+=("${core_only[@]}" -Dhttp=enabled -Dwerror=false) ;;
+    demo) options+=(-Dauto_features=disabled -Dexamples=enabled -Dhttp=enabled -Dwerror=false) ;;
     serve) options+=("${everything[@]}" -Dtests=disabled -Dwerror=false) ;;
-    default) options+=("${everything[@]}") ;;
-    asan) options+=("${everything[@]}" -Dgrpc=enabled "${sanitized[@]}") ;;
-    boost-1.88) options+=("${sanitized[@]}") ;;
-    # The examples have one thread each.
-    tsan) options+=("${everything[@]}" -Dexamples=disabled -Db_sanitize=thread -Db_lundef=false -Dcpp_args=-g1) ;;
-    public-asio) options+=("${core_only[@]}" -Dtests=enabled -Dhttp=enabled -Dasio_internals=false) ;;
+    default) options+=("${everything[@]}" -Dunity_size=21) ;;
+    asan)
+        compiler=clang boost=1.88
+        options+=("${everything[@]}" -Dgrpc=enabled -Dfleet=enabled '-Db_sanitize=address,undefined' -Db_lundef=false)
+        # Frames that are recycled would hide a use after free.
+        options+=('-Dcpp_args=-g1 -fno-sanitize-recover=all -DBOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING')
+        ;;
+    tsan) compiler=clang options+=("${everything[@]}" -Db_sanitize=thread -Db_lundef=false -Dcpp_args=-g1) ;;
+    public-asio) compiler=clang boost=1.84 options+=("${clients[@]}" -Dasio_internals=false) ;;
     optimised) options+=(-Dauto_features=disabled -Dtests=enabled -Doptimization=2) ;;
     # conda-forge's Abseil links only with programs that define NDEBUG.
-    newest) options+=("${core_only[@]}" -Db_ndebug=true -Dtests=enabled -Dbench=enabled -Dfleet=enabled -Dhttp=enabled -Dgrpc=enabled -Dotel=enabled) ;;
-    tidy) options+=(-Dauto_features=enabled -Dfleet=disabled -Dotel=disabled -Dunity_size=100) ;;
+    newest) options+=("${clients[@]}" -Dexamples=enabled -Dgrpc=enabled -Dotel=enabled -Db_ndebug=true) ;;
+    tidy) compiler=clang options+=(-Dauto_features=enabled -Dfleet=disabled -Dotel=disabled -Dunity_size=100) ;;
     bench) options=(-Dauto_features=disabled -Dsettings=enabled -Dhttp=enabled -Dbench=enabled -Db_ndebug=true) ;;
     bench-newest) options+=(-Dauto_features=disabled -Dbench=enabled -Doptimization=3 -Dwerror=false -Db_ndebug=true) ;;
     esac
+    if [ "$compiler" = clang ]; then
+        need clang-22 libclang-rt-22-dev llvm-22
+        compiler="clang++-22 $with_gcc_library"
+    fi
+    if [[ $name = *newest ]]; then
+        need_newest_toolchain
+        environment=("BOOST_ROOT=${newest:?}" "PKG_CONFIG_LIBDIR=$newest/lib/pkgconfig")
+        options+=("-Dcpp_args=-isystem$newest/include" "-Dcpp_link_args=-Wl,-rpath,$newest/lib")
+    elif [ -n "$boost" ]; then
+        local root=$PWD/.toolchains/boost-$boost
+        need_newest_toolchain # for Valkey
+        from_conda "$root" "libboost-devel=$boost"
+        environment=("BOOST_ROOT=$root")
+        compiler+=" -isystem$root/include"
+    fi
+    environment+=("CXX=$(cached "$compiler")" "PATH=$(path_for "$name")")
     local stamp="${environment[*]} ${options[*]}"
     [ "$(cat "build/$name/.options" 2>/dev/null)" != "$stamp" ] || [ ! -e "build/$name/build.ninja" ] || return 0
     rm -rf "build/$name"
@@ -60,41 +64,45 @@ configure() {
     echo "$stamp" >"build/$name/.options"
 }
 
+# Where a build looks for programs. Ninja needs it too, because it may configure again.
+path_for() {
+    case $1 in
+    *newest) echo "$newest/bin:$PATH" ;;
+    asan | public-asio) echo "$PATH:$newest/bin" ;;
+    *) echo "$PATH" ;;
+    esac
+}
+
 build() {
     configure "$1"
-    # Ninja may configure again, and must then still find the toolchain's own programs.
-    local path=$PATH
-    [[ $1 != *newest ]] || path=$newest/bin:$PATH
-    [[ $1 != boost-* ]] || path=$PATH:$newest/bin
-    PATH=$path ninja -C "build/$1" "${@:2}"
+    PATH=$(path_for "$1") ninja -C "build/$1" "${@:2}"
 }
 
 count_results() {
     grep -cE "\"result\": \"($2)\"" "build/$1/meson-logs/testlog.json" || true
 }
 
+# Takes a build and options for `meson test`, which builds only what the chosen tests need.
 run_tests() {
-    local name=$1 only=("${@:2}") status=0
-    echo "== $name"
-    if [[ $name = boost-* ]]; then
-        build "$name" tests/redis/{redis_tests,fleet_instance,fleet_simulation} lib/optional/breakwater-fleet
-    else
-        build "$name"
-    fi
-    # These do not depend on how the library was built.
-    [ "$name" = default ] || only+=(--no-suite packaging --no-suite packaging-slow)
-    [ "$name" != asan ] && [ "$name" != public-asio ] || only+=(--no-suite misuse)
-    rm -f "build/$name/meson-logs/testlog.json"
-    meson test -C "build/$name" --no-rebuild --print-errorlogs "${only[@]}" || status=$?
+    local name=$1 status=0
+    echo "== $*"
+    configure "$name"
+    PATH=$(path_for "$name") meson test -C "build/$name" --print-errorlogs "${@:2}" || status=$?
+    [ "$status" -ne 125 ] || exit 1 # it did not build
     passed=$((passed + $(count_results "$name" OK)))
     skipped=$((skipped + $(count_results "$name" SKIP)))
     [ "$status" -eq 0 ] || status=$(count_results "$name" '[A-Z]*(FAIL|TIMEOUT|ERROR|INTERRUPT)' | sed 's/^0$/1/')
     failed=$((failed + status))
 }
 
-# On the oldest Boost that the fleet supports, on one between, and on the newest. They mostly wait, so many run at once.
-run_fleet_tests() {
-    for name in boost-1.84 boost-1.88 newest; do
+# Each build varies several things at once, so that all of them fit in one run.
+run_other_builds() {
+    run_tests asan --suite={unit,simulation,real,http,grpc,optional}
+    run_tests tsan --suite={real,http,optional,misuse}
+    run_tests public-asio --suite={unit,simulation,real,http}
+    run_tests newest --suite={unit,real,http,grpc,optional}
+    # The fleet's tests mostly wait, so many run at once.
+    for name in asan public-asio newest; do
         run_tests $name --suite redis --num-processes 10
     done
 }
