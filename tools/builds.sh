@@ -52,6 +52,7 @@ configure() {
         need_newest_toolchain # for Valkey
         from_conda "$root" "libboost-devel=$boost"
         environment=("BOOST_ROOT=$root")
+        options+=("-Dcpp_link_args=-Wl,-rpath,$root/lib")
         compiler+=" -isystem$root/include"
     fi
     environment+=("CXX=$(cached "$compiler")" "PATH=$(path_for "$name")")

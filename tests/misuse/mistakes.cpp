@@ -60,5 +60,6 @@ asio::awaitable<int> use(bw::circuit_breaker breaker, [[maybe_unused]] bw::retry
     asio::thread_pool pool;
     value = co_await breaker([&] { return bw::blocking(pool, [](int row) { return row; }); });
 #endif
-    co_return value + (co_await breaker(query)).status;
+    const reply got = co_await breaker(query);
+    co_return value + got.status;
 }
