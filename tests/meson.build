@@ -123,7 +123,8 @@ if not sanitized and get_option('asio_internals') and boost.version().version_co
 endif
 
 cobalt = dependency('boost', modules: 'cobalt', required: false)
-if cobalt.found()
+# Cobalt's own allocator has undefined behaviour in Boost 1.88.
+if cobalt.found() and not sanitized
   test('cobalt', executable('cobalt_tests', 'real/cobalt.cpp', dependencies: [test_deps, cobalt], link_with: test_main), suite: 'real')
 endif
 

@@ -171,10 +171,11 @@ TEST_CASE_FIXTURE(grpc_world, "a server's pushback is obeyed")
 
 TEST_CASE_FIXTURE(grpc_world, "gRPC's own retries do not multiply ours")
 {
+    // gRPC 1.82 hangs if jitter takes its own backoff below a millisecond.
     grpc::ChannelArguments arguments;
     arguments.SetServiceConfigJSON(
         R"({"methodConfig": [{"name": [{"service": "shop.Stock"}], "retryPolicy": {"maxAttempts": 3,
-        "initialBackoff": "0.001s", "maxBackoff": "0.001s", "backoffMultiplier": 1, "retryableStatusCodes": ["UNAVAILABLE"]}}]})");
+        "initialBackoff": "0.01s", "maxBackoff": "0.01s", "backoffMultiplier": 1, "retryableStatusCodes": ["UNAVAILABLE"]}}]})");
     fail_with(grpc::UNAVAILABLE);
     stub = shop::Stock::NewStub(grpc::CreateCustomChannel("127.0.0.1:" + std::to_string(port),
                                                           grpc::InsecureChannelCredentials(), arguments));
