@@ -28,10 +28,11 @@ std::optional<std::chrono::sys_seconds> parse_date(std::string_view text)
     for (const char* form :
          {"%a, %d %b %Y %H:%M:%S GMT;", "%a, %d-%b-%y %H:%M:%S GMT;", "%a %b %d %H:%M:%S %Y;"}) {
         // The end mark is needed because `get_time` is content with input that stops short.
-        std::istringstream in{std::string(text) + ';'};
+        std::stringstream in;
+        in << text << ';';
         in.imbue(std::locale::classic());
         std::tm parts{};
-        if (!(in >> std::get_time(&parts, form)) || in.peek() != std::istringstream::traits_type::eof())
+        if (!(in >> std::get_time(&parts, form)) || in.peek() != std::stringstream::traits_type::eof())
             continue;
         const year_month_day date = year(parts.tm_year + 1900) / (parts.tm_mon + 1) / parts.tm_mday;
         if (date.ok() && parts.tm_year > 0)

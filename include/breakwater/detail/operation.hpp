@@ -55,9 +55,10 @@ public:
 
     void take_result(erased_operation& forked) final
     {
-        result.reset();
         if (auto& theirs = static_cast<operation_with_result&>(forked).result)
             result.emplace(std::move(*theirs));
+        else
+            result.reset();
     }
 
     std::optional<Stored> result;

@@ -44,7 +44,7 @@ directory::directory(const endpoint_list& urls, const http::client_options& opti
         if (added.url.uses_tls && !rules_.tls)
             rules_.tls = system_tls();
     }
-    checked_options("http client", balancer_settings{{}, shown});
+    checked_options("http client", balancer_settings{balancer_options(), shown});
     destinations_.set({});
 }
 
