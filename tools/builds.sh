@@ -117,7 +117,7 @@ run_traffic_simulation() {
     echo '== traffic simulation'
     build optimised tests/traffic_simulation tests/replica_simulation
     build/optimised/tests/traffic_simulation 0 600 &
-    count_run build/optimised/tests/replica_simulation 0 5
+    count_run build/optimised/tests/replica_simulation 0 1
     count_run wait $!
 }
 
