@@ -55,12 +55,12 @@ configure() {
         options+=("-Dcpp_link_args=-Wl,-rpath,$root/lib")
         compiler+=" -isystem$root/include"
     fi
-    environment+=("CXX=$(cached "$compiler")" "PATH=$(path_for "$name")")
+    environment+=("CXX=$(cached "$compiler")")
     local stamp="${environment[*]} ${options[*]}"
     [ "$(cat "build/$name/.options" 2>/dev/null)" != "$stamp" ] || [ ! -e "build/$name/build.ninja" ] || return 0
     rm -rf "build/$name"
     mkdir -p build
-    env "${environment[@]}" meson setup "build/$name" "${options[@]}" >"build/$name.log" ||
+    PATH=$(path_for "$name") env "${environment[@]}" meson setup "build/$name" "${options[@]}" >"build/$name.log" ||
         { cat "build/$name.log" && exit 1; }
     echo "$stamp" >"build/$name/.options"
 }
