@@ -16,4 +16,4 @@ shop_stubs = declare_dependency(
   include_directories: include_directories('.', is_system: true),
   dependencies: [optional_deps['grpc'], protobuf],
 )
-test('grpc', executable('grpc', 'main.cpp', dependencies: shop_stubs, implicit_include_directories: false), suite: 'examples')
+test('grpc', executable('grpc', 'main.cpp', dependencies: shop_stubs, implicit_include_directories: false), suite: ['examples', 'grpc'])
