@@ -9,7 +9,7 @@ TEST_SUITE_BEGIN("fleet_quota");
 
 TEST_CASE_FIXTURE(local_fleet, "instances that start together keep to the limit and the burst")
 {
-    // On a busy machine, an instance must not take a late first answer for a store that is down.
+    // On a busy machine the store's first answer can be late, and an instance would then think it is down.
     options.store_timeout = 10s;
     for (int i = 0; i < 50; ++i) {
         fleet_node& started = add();
